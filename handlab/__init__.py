@@ -1,0 +1,19 @@
+"""Hand and body pose experiments. Importing this package loads nothing heavy."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from handlab.inference.estimator import HandEstimator
+
+__version__ = "0.1.0"
+
+
+def load(weights: str | Path | None = None, device: str = "cpu") -> HandEstimator:
+    """An estimator from a weights file, a checkpoint or a run folder; the packaged one by default."""
+    from handlab.inference.estimator import HandEstimator
+
+    return HandEstimator.load(weights, device)

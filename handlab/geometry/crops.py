@@ -1,0 +1,130 @@
+"""Depth crops as virtual cameras.
+
+A crop is a small pinhole camera that shares the sensor's position and frames a cube. Cutting one from a
+frame, rendering one from a mesh and turning one are therefore all exact in 3D. Crops use two unit spaces:
+
+- xyz: a point's offset from the cube's centre, over half the cube's side.
+- uvd: its place in the crop from -1 (the first pixel's outer edge) to 1, and the z of xyz.
+"""
+
+from typing import NamedTuple
+
+import roma
+import torch
+from torch import Tensor
+
+from handlab.geometry.cameras import pixel_rays
+from handlab.geometry.precision import full_precision
+from handlab.geometry.vectors import Vector
+
+BACKGROUND = 1.0
+
+
+def foreground(crop: Tensor) -> Tensor:
+    """Where a normalised crop has a surface."""
+    return crop < 0.99
+
+
+class CropWindow(NamedTuple):
+    """A batch of crop cameras.
+
+    Attributes:
+        rotation: (B, 3, 3) from the sensor's frame to the crop camera's.
+        centre_xyz_mm: (B, 3) centre of the cube, in the crop camera's frame.
+        cube_mm: (B,) side of the cube.
+    """
+
+    rotation: Tensor
+    centre_xyz_mm: Tensor
+    cube_mm: Tensor
+
+    @staticmethod
+    @full_precision
+    def around(
+        centre_xyz_mm: Tensor,
+        cube_mm: Tensor,
+        aimed: bool = False,
+        roll: Tensor | None = None,
+        mirrored: Tensor | None = None,
+    ) -> "CropWindow":
+        """Frame a cube around (B, 3) centres given in the sensor's frame.
+
+        Args:
+            aimed: Turn the camera towards the centre, so that a hand looks the same anywhere in the frame.
+            roll: (B,) radians by which to turn the picture.
+            mirrored: (B,) true to flip it left to right. Points mapped back to the sensor flip back.
+        """
+        turn = torch.zeros_like(centre_xyz_mm)
+        if aimed:
+            x, y, z = centre_xyz_mm.unbind(-1)
+            off_axis = torch.hypot(x, y).clamp_min(1e-6)
+            turn = torch.stack([y, -x, turn[:, 2]], dim=-1) * (torch.atan2(off_axis, z) / off_axis)[:, None]
+        rotation = roma.rotvec_to_rotmat(turn)
+        if roll is not None:
+            rotation = roma.euler_to_rotmat("z", roll[:, None]) @ rotation
+        if mirrored is not None:
+            rotation = torch.where(mirrored[:, None, None], rotation * rotation.new_tensor([[-1], [1], [1]]), rotation)
+        return CropWindow(rotation, (rotation @ centre_xyz_mm[..., None])[..., 0], cube_mm)
+
+    @property
+    def unit_mm(self) -> Tensor:
+        """(B, 1, 1) length of one unit."""
+        return self.cube_mm[:, None, None] / 2
+
+    def intrinsics(self, size: int) -> Tensor:
+        """(B, 4) of a crop with `size` pixels a side."""
+        x, y, z = (self.centre_xyz_mm * (size / self.cube_mm)[:, None]).unbind(-1)
+        return torch.stack([z, z, (size - 1) / 2 - x, (size - 1) / 2 - y], dim=-1)
+
+    @full_precision
+    def cut(self, depth_mm: Tensor, intrinsics: Tensor, size: int) -> Tensor:
+        """Resample (B, H, W) sensor depth, nearest neighbour, into normalised (B, size, size) crops."""
+        ray_x, ray_y = pixel_rays(self.intrinsics(size), (size, size))
+        axis_x, axis_y, axis_z = self.rotation[..., None, None].unbind(1)
+        x, y, z = (axis_x * ray_x[:, None] + (axis_y * ray_y[:, None] + axis_z)).unbind(1)
+        fx, fy, cx, cy = intrinsics[..., None, None].unbind(-3)
+        column, row = (x / z * fx + cx).round(), (y / z * fy + cy).round()
+        height, width = depth_mm.shape[-2:]
+        inside = (column >= 0) & (column < width) & (row >= 0) & (row < height) & (z > 0)
+        pixel = torch.where(inside, row.long() * width + column.long(), 0)
+        sampled = depth_mm.flatten(1).gather(1, pixel.flatten(1)).view_as(pixel)
+        return self.normalise(torch.where(inside, sampled / z, 0))
+
+    def normalise(self, depth_mm: Tensor) -> Tensor:
+        """The crop camera's depth in units: -1 in front of the cube, `BACKGROUND` behind it or missing."""
+        depth = (depth_mm - self.centre_xyz_mm[:, None, 2:]) / self.unit_mm
+        return torch.where(depth_mm > 0, depth.clamp(-1, BACKGROUND), BACKGROUND)
+
+    def xyz_to_camera(self, points_xyz: Tensor) -> Tensor:
+        """(B, N, 3) units to millimetres in the crop camera's frame."""
+        return points_xyz * self.unit_mm + self.centre_xyz_mm[:, None]
+
+    @full_precision
+    def xyz_to_sensor(self, points_xyz: Tensor) -> Tensor:
+        """(B, N, 3) units to millimetres in the sensor's frame."""
+        return self.xyz_to_camera(points_xyz) @ self.rotation
+
+    @full_precision
+    def sensor_to_xyz(self, points_xyz_mm: Tensor) -> Tensor:
+        return (points_xyz_mm @ self.rotation.mT - self.centre_xyz_mm[:, None]) / self.unit_mm
+
+    def xyz_to_uvd(self, points_xyz: Tensor) -> Tensor:
+        centre, depth = self.centre_xyz_mm[:, None] / self.unit_mm, points_xyz[..., 2:]
+        magnification = centre[..., 2:] / (centre[..., 2:] + depth).clamp_min(1e-2)
+        return torch.cat([(points_xyz[..., :2] + centre[..., :2]) * magnification - centre[..., :2], depth], -1)
+
+    def uvd_to_xyz(self, points_uvd: Tensor) -> Tensor:
+        centre, depth = self.centre_xyz_mm[:, None] / self.unit_mm, points_uvd[..., 2:]
+        reach = 1 + depth / centre[..., 2:]
+        return torch.cat([(points_uvd[..., :2] + centre[..., :2]) * reach - centre[..., :2], depth], -1)
+
+    def crop_to_xyz(self, crop: Tensor) -> Vector:
+        """The x, y and z of each pixel of (B, S, S) normalised crops, background included."""
+        x, y, z = (self.centre_xyz_mm[:, None] / self.unit_mm)[..., None].unbind(2)
+        grid, reach = pixel_centres(crop.shape[-1], crop.device), 1 + crop / z
+        return (grid + x) * reach - x, (grid[:, None] + y) * reach - y, crop
+
+
+def pixel_centres(size: int, device: torch.device | None = None) -> Tensor:
+    """(size,) the u of each column of a crop, which is also the v of each row."""
+    return (2 * torch.arange(size, device=device) + 1) / size - 1

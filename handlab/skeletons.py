@@ -1,0 +1,100 @@
+"""Named joints and bones, and where each dataset's joints lie on the 21-joint hand."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+Blend = Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """An ordered set of joints.
+
+    Attributes:
+        blends: For each joint that `HAND21` lacks, the `HAND21` joints whose weighted sum stands in for it.
+    """
+
+    name: str
+    joints: tuple[str, ...]
+    bones: tuple[tuple[str, str], ...] = ()
+    blends: Mapping[str, Blend] = field(default_factory=dict)
+
+    def indices(self, joints: tuple[str, ...]) -> list[int]:
+        return [self.joints.index(joint) for joint in joints]
+
+    @property
+    def bone_indices(self) -> list[tuple[int, int]]:
+        return [(self.joints.index(parent), self.joints.index(child)) for parent, child in self.bones]
+
+    def subset(self, name: str, joints: tuple[str, ...]) -> "Skeleton":
+        bones = tuple(bone for bone in self.bones if set(bone) <= set(joints))
+        return Skeleton(name, joints, bones, self.blends)
+
+    def from_hand21(self) -> NDArray[np.float32]:
+        """The (K, 21) matrix that turns `HAND21` joints into this skeleton's."""
+        matrix = np.zeros((len(self.joints), len(HAND21.joints)), np.float32)
+        for row, joint in enumerate(self.joints):
+            for source, weight in self.blends.get(joint, {joint: 1.0}).items():
+                matrix[row, HAND21.joints.index(source)] = weight
+        return matrix
+
+
+def _names(digit: str, parts: str) -> tuple[str, ...]:
+    return tuple(f"{digit}_{part}" for part in parts.split())
+
+
+def _midpoint(first: str, second: str) -> Blend:
+    return {first: 0.5, second: 0.5}
+
+
+FINGERS = ("index", "middle", "ring", "pinky")
+DIGITS = {"thumb": _names("thumb", "cmc mcp ip tip")} | {f: _names(f, "mcp pip dip tip") for f in FINGERS}
+
+HAND21 = Skeleton(
+    "hand21",
+    ("wrist", *(joint for chain in DIGITS.values() for joint in chain)),
+    tuple(bone for chain in DIGITS.values() for bone in pairwise(("wrist", *chain))),
+)
+
+_PALM_BLENDS: dict[str, Blend] = {
+    "wrist_ulnar": {"wrist": 1.0, "pinky_mcp": 0.3, "index_mcp": -0.3},
+    "wrist_radial": {"wrist": 1.0, "pinky_mcp": -0.3, "index_mcp": 0.3},
+    "palm": {"wrist": 0.4, "middle_mcp": 0.3, "ring_mcp": 0.3},
+    "palm_ulnar": _midpoint("wrist", "pinky_mcp"),
+    "palm_base": {"wrist": 0.7, "middle_mcp": 0.3},
+}
+
+NYU36 = Skeleton(
+    "nyu36",
+    (
+        *(joint for finger in FINGERS[::-1] for joint in _names(finger, "tip dip middle pip proximal mcp")),
+        *_names("thumb", "tip ip proximal mcp cmc base"),
+        *_PALM_BLENDS,
+        "wrist",
+    ),
+    (
+        *((f"{finger}_pip", f"{finger}_tip") for finger in FINGERS),
+        *pairwise(_names("thumb", "mcp ip tip")),
+        *(("palm", joint) for joint in ("wrist_ulnar", "wrist_radial", "thumb_mcp")),
+        *(("palm", f"{finger}_pip") for finger in FINGERS),
+    ),
+    {
+        **_PALM_BLENDS,
+        **{f"{finger}_middle": _midpoint(f"{finger}_pip", f"{finger}_dip") for finger in FINGERS},
+        **{f"{finger}_proximal": _midpoint(f"{finger}_mcp", f"{finger}_pip") for finger in FINGERS},
+        "thumb_proximal": _midpoint("thumb_mcp", "thumb_ip"),
+        "thumb_base": _midpoint("wrist", "thumb_cmc"),
+    },
+)
+NYU14 = NYU36.subset("nyu14", tuple(NYU36.joints[i] for i in (0, 3, 6, 9, 12, 15, 18, 21, 24, 25, 27, 30, 31, 32)))
+NYU11 = NYU36.subset("nyu11", NYU14.joints[:11])
+
+ICVL16 = Skeleton("icvl16", ("palm", *(joint for chain in DIGITS.values() for joint in chain[:3])), blends=_PALM_BLENDS)
+MSRA21 = HAND21.subset("msra21", ("wrist", *(joint for d in (*FINGERS, "thumb") for joint in DIGITS[d])))
+MSRA20 = HAND21.subset("msra20", MSRA21.joints[1:])
+
+SKELETONS = {skeleton.name: skeleton for skeleton in (HAND21, NYU36, NYU14, NYU11, ICVL16, MSRA21, MSRA20)}
