@@ -1,0 +1,111 @@
+"""A procedural prior over finger poses: bounded, coupled angles, with collisions rejected."""
+
+import roma
+import torch
+from torch import Tensor
+
+from handlab.geometry.draws import Draws
+from handlab.geometry.precision import full_precision
+from handlab.hand.model import HandModel
+from handlab.hand.spheres import HandSpheres
+
+# Degrees. Fingers are index, middle, ring and pinky; positive spread is towards the thumb.
+_KNUCKLE_RANGE, _MIDDLE_JOINT_RANGE = (-25, 90), (-5, 108)
+_NEIGHBOUR_LIMITS = (80, 62, 58)  # shared tendons keep neighbouring knuckles within this of each other
+_SPREAD_TOGETHER, _SPREAD_APART, _SPREAD_FIST = (-8, 0, 7, 15), (15, 2, -11, -22), (-6, 0, 6, 12)
+# The thumb's base flexion and spread, then the flexion of its two other joints.
+_THUMB_LOW, _THUMB_HIGH = (-42, -44, -12, -25), (38, 24, 58, 80)
+_THUMB_OPEN, _THUMB_OVER_FIST, _THUMB_PINCH = (-18, -24, 2, 0), (-5, 20, 45, 66), (13, 8, 15, 19)
+_PINCHING_FINGER = (42, 54)
+
+_TOLERATED_OVERLAP_MM = 4.0  # skin gives, and spheres are rounder than fingers
+_CANDIDATES_AT_ONCE = 256
+_MAX_ROUNDS_PER_KEPT_BATCH = 50
+_TO_MANO_ORDER = [1, 2, 4, 3, 0]
+
+
+@torch.no_grad()
+@full_precision
+def sample_poses(hand: HandModel, count: int, draws: Draws) -> Tensor:
+    """(count, 15, 3) finger axis-angles, relative to the flat hand, in which no fingers pass through others."""
+    spheres = HandSpheres(hand)
+    wrists = torch.eye(3, device=draws.device).expand(_CANDIDATES_AT_ONCE, 1, 3, 3)
+    flat = hand.skin(wrists[:1].expand(1, 16, 3, 3))
+    radii = spheres.radii(flat)
+    allowed = spheres.overlaps(flat.joints, radii) + _TOLERATED_OVERLAP_MM
+    kept, total = [], 0
+    for _ in range(_MAX_ROUNDS_PER_KEPT_BATCH * (count // _CANDIDATES_AT_ONCE + 1)):
+        rotations = angles_to_rotations(hand, sample_angles(_CANDIDATES_AT_ONCE, draws))
+        joints = hand.skin(torch.cat([wrists, rotations], dim=1)).joints
+        kept.append(rotations[(spheres.overlaps(joints, radii) - allowed).amax((1, 2)) <= 0])
+        total += len(kept[-1])
+        if total >= count:
+            return roma.rotmat_to_rotvec(torch.cat(kept)[:count])
+    raise ValueError("nearly every pose of this hand model collides with itself")
+
+
+def angles_to_rotations(hand: HandModel, degrees: Tensor) -> Tensor:
+    """(B, 5, 3, 3) twist, spread and flexion of each digit's joints, thumb first, to (B, 15, 3, 3)."""
+    radians = degrees[:, _TO_MANO_ORDER].flatten(1, 2).deg2rad()
+    in_joint_frame = roma.euler_to_rotmat("YZX", radians[..., [1, 2, 0]])
+    return hand.joint_axes[1:].mT @ in_joint_frame @ hand.joint_axes[1:]
+
+
+def sample_angles(count: int, draws: Draws) -> Tensor:
+    """(count, 5, 3, 3) degrees for `angles_to_rotations`, collisions included."""
+    pinching = draws.chance(0.08, count, 1)
+    knuckle, middle = _finger_flexion(pinching, draws)
+    thumb = _thumb(pinching, draws)
+    degrees = draws.normal(1.5, count, 5, 3, 3)
+    degrees[:, 1:, 0, 1] += _finger_spread(knuckle, draws)
+    last = middle * draws.uniform(0.4, 0.8, count, 1) + draws.normal(6, count, 4)
+    degrees[:, 1:, :, 2] = torch.stack([knuckle, middle, last.clamp(-12, 80)], dim=-1)
+    degrees[:, 0, :, 2] = thumb[:, [0, 2, 3]]
+    degrees[:, 0, 0, 1] = thumb[:, 1]
+    degrees[:, 0, 0, 0] += draws.normal(8, count)
+    degrees[:, 0, 1, 1] += draws.normal(6, count)
+    return degrees
+
+
+def _finger_flexion(pinching: Tensor, draws: Draws) -> tuple[Tensor, Tensor]:
+    """Knuckle and middle-joint angles from a mix of signs, grasps and free movement."""
+    count = len(pinching)
+    folded = draws.chance(draws.uniform(-0.25, 1.1, count, 1), count, 4)[..., None]
+    straight = draws.normal(0.05, count, 4, 2) + draws.uniform(0, 0.2, count, 1, 2)
+    straight[..., 0] += 0.08
+    sign = torch.where(folded, draws.uniform(0.65, 1, count, 1, 2) + draws.normal(0.06, count, 4, 2), straight)
+    grasp = draws.uniform(0, 1, count, 1, 2) + draws.normal(0.08, count, 4, 2)
+    free = (draws.uniform(-0.1, 1, count, 4, 1) + draws.normal(0.2, count, 4, 2)).clamp(0, 1)
+    style = draws.uniform(0, 1, count, 1, 1)
+    closure = torch.where(style < 0.45, sign, torch.where(style < 0.7, grasp, free)).clamp(0, 1)
+
+    low, high = closure.new_tensor([_KNUCKLE_RANGE, _MIDDLE_JOINT_RANGE]).T
+    angles = low + closure * (high - low)
+    pinch = angles.new_tensor(_PINCHING_FINGER) + draws.normal(5, count, 2)
+    angles[:, 0] = torch.where(pinching, pinch, angles[:, 0])
+    knuckle, middle = angles.unbind(-1)
+    for finger, limit in enumerate(_NEIGHBOUR_LIMITS):
+        gap = knuckle[:, finger + 1] - knuckle[:, finger]
+        excess = (gap - gap.clamp(-limit, limit)) / 2
+        knuckle[:, finger] += excess
+        knuckle[:, finger + 1] -= excess
+    return knuckle, middle
+
+
+def _finger_spread(knuckle: Tensor, draws: Draws) -> Tensor:
+    """The fingers fan out together, and cannot once their knuckles are bent."""
+    together, apart, fist = knuckle.new_tensor([_SPREAD_TOGETHER, _SPREAD_APART, _SPREAD_FIST])
+    fanned = together.lerp(apart, draws.uniform(-0.1, 1, len(knuckle), 1).clamp_min(0))
+    return (fanned + draws.normal(3.5, *knuckle.shape)).lerp(fist, (knuckle / 85).clamp(0, 1))
+
+
+def _thumb(pinching: Tensor, draws: Draws) -> Tensor:
+    count = len(pinching)
+    poses = [_THUMB_LOW, _THUMB_HIGH, _THUMB_OPEN, _THUMB_OVER_FIST, _THUMB_PINCH]
+    low, high, opened, over_fist, pinch = torch.tensor(poses, dtype=torch.float32, device=draws.device)
+    style, wobble = draws.uniform(0, 1, count, 1), draws.normal(1, count, 4)
+    anywhere = low.lerp(high, draws.uniform(0, 1, count, 4))
+    angles = torch.where(
+        style < 0.25, opened + 13 * wobble, torch.where(style < 0.4, over_fist + 10 * wobble, anywhere)
+    )
+    return torch.where(pinching, pinch + 4 * wobble, angles).clamp(low, high)
