@@ -1,0 +1,74 @@
+"""DSF's second phase: learning from unlabelled depth, steadied by rendered hands."""
+
+from functools import partial
+from typing import Any
+
+from torch import Tensor
+
+from handlab.batches import DepthBatch
+from handlab.errors import InputError
+from handlab.geometry.draws import Draws
+from handlab.hand import HandMesh
+from handlab.hand.spheres import HandSpheres
+from handlab.methods.augmentation import CropAugmentation
+from handlab.methods.dsf import losses
+from handlab.methods.dsf.losses import Terms
+from handlab.methods.dsf.phase import DSFPhase
+from handlab.methods.dsf.self_supervision import RealLosses, SelfSupervision
+
+
+class DSFFinetune(DSFPhase):
+    """Fine-tunes a pre-trained DSF network on depth frames. It never reads their labels.
+
+    Args:
+        self_supervised: Weights and settings of the losses on those frames.
+        augmentation: How their crops vary.
+    """
+
+    def __init__(
+        self,
+        self_supervised: SelfSupervision = SelfSupervision(),
+        augmentation: CropAugmentation = CropAugmentation(),
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.self_supervised, self.augmentation = self_supervised, augmentation
+        self.spheres = HandSpheres(self.network.hand)
+        self.real_losses = RealLosses(self.network, self.spheres, self_supervised, self.supervised)
+        self._is_pretrained = kwargs.get("weights") is not None
+
+    def on_fit_start(self) -> None:
+        if not (self._is_pretrained or self.trainer.ckpt_path):
+            raise InputError("DSFFinetune starts from a pre-trained network: give --model.weights.")
+
+    def training_step(self, batch: DepthBatch, batch_index: int) -> Tensor:
+        if not isinstance(batch, DepthBatch):
+            raise InputError("DSFFinetune trains on depth frames: set --data to a dataset such as NYUDataModule.")
+        terms, accepted = self.loss_terms(batch, self.step_draws(batch_index))
+        if self.is_logging_step:
+            self.log("train/m2p_accepted", accepted, prog_bar=True)
+        return self.total_loss(terms)
+
+    def loss_terms(self, batch: DepthBatch, draws: Draws) -> tuple[Terms, Tensor]:
+        """Every weighted term, and the share of real joints that M2P accepts."""
+        # The two domains pass through the network apart, so that each has its own batch statistics.
+        rendered_terms = self._rendered_terms(len(batch.depth_mm), draws)
+        sizes = self.network.architecture
+        window = self.augmentation.window(batch.centre_xyz_mm, batch.cube_mm, sizes.aimed, draws)
+        crop = window.cut(batch.depth_mm, batch.intrinsics, sizes.crop_size)
+        real_terms, accepted = self.real_losses(self.network(crop, window), crop, window, draws)
+        return rendered_terms | real_terms, accepted
+
+    def _rendered_terms(self, count: int, draws: Draws) -> Terms:
+        terms, estimates, window = self.learn_from_renders(count, draws)
+        settings = self.self_supervised
+
+        def collision(mesh: HandMesh) -> Tensor:
+            radii_mm = losses.sphere_radii_mm(self.spheres, mesh, window)
+            return losses.collision(self.spheres, mesh.joints, radii_mm, window, settings.collision_gate)
+
+        collisions = (
+            losses.weighted(rendered_collision=(settings.collision, partial(collision, estimate.hand.mesh)))
+            for estimate in estimates
+        )
+        return losses.summed([terms, *collisions])

@@ -1,0 +1,47 @@
+"""Optimisers and their learning-rate schedules."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+import torch
+from lightning.pytorch.utilities.types import OptimizerLRSchedulerConfig
+from timm.optim import Muon
+from torch import nn
+
+
+@dataclass(frozen=True)
+class Optimisation:
+    """Times are shares of the whole run, so a schedule keeps its shape when the run is shortened.
+
+    Attributes:
+        lr: Peak learning rate.
+        weight_decay: Decoupled from the gradient.
+        optimiser: `muon` learns more from each sample, and its steps cost more.
+        schedule: `step` divides the rate by ten at `drop_at`; `cosine` lowers it smoothly to zero.
+        drop_at: When the step comes.
+        warm_up: How long the rate takes to rise from zero.
+    """
+
+    lr: float = 1e-3
+    weight_decay: float = 0.01
+    optimiser: Literal["adamw", "muon"] = "adamw"
+    schedule: Literal["step", "cosine"] = "step"
+    drop_at: float = 2 / 3
+    warm_up: float = 0.0
+
+    def factor(self, step: int, steps: int) -> float:
+        rise = min((step + 1) / (self.warm_up * steps), 1) if self.warm_up else 1
+        if self.schedule == "step":
+            return rise * (0.1 if step >= round(self.drop_at * steps) else 1)
+        return rise * (1 + math.cos(math.pi * min(step / steps, 1))) / 2
+
+    def build(self, parameters: Iterable[nn.Parameter], steps: int) -> OptimizerLRSchedulerConfig:
+        optimiser = (
+            Muon(parameters, self.lr, self.weight_decay, momentum=0.9, nesterov=True, ns_steps=4)
+            if self.optimiser == "muon"
+            else torch.optim.AdamW(parameters, self.lr, weight_decay=self.weight_decay, fused=True)
+        )
+        scheduler = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: self.factor(step, max(steps, 1)))
+        return {"optimizer": optimiser, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}

@@ -1,0 +1,74 @@
+"""Trained networks on disk: weights files, checkpoints and run folders."""
+
+import json
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from natsort import natsorted
+from safetensors import safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from handlab.errors import InputError
+from handlab.files import replacing
+
+FORMAT = 1
+DESCRIPTION_KEY = "handlab"
+WEIGHTS_NAME = "weights.safetensors"
+PACKAGED = "packaged"
+_PACKAGED_FILE = Path(__file__).parent / "dsf" / "depth_hand.safetensors"
+_NETWORK_PREFIX = "network."
+
+
+class StoredNetwork(NamedTuple):
+    """A network's tensors, and the plain data that says how to rebuild and feed it."""
+
+    description: dict[str, Any]
+    tensors: dict[str, Tensor]
+
+    def write(self, path: Path) -> None:
+        tensors = {name: tensor.cpu().contiguous() for name, tensor in self.tensors.items()}
+        with replacing(path) as scratch:
+            scratch.write_bytes(save(tensors, {DESCRIPTION_KEY: json.dumps(self.description)}))
+
+
+def read_stored(source: str | Path) -> StoredNetwork:
+    """Open a weights file, a checkpoint or a run folder, or the word `packaged`. No code in it runs."""
+    path = _PACKAGED_FILE if source == PACKAGED else find_weights(Path(source))
+    try:
+        stored = _read_checkpoint(path) if path.suffix.lower() == ".ckpt" else _read_weights(path)
+        version = stored.description["format"]
+    except Exception as error:  # each library has its own exceptions for a damaged or foreign file
+        raise InputError(
+            f"{path} is not a whole handlab weights file or checkpoint ({type(error).__name__}). "
+            f"Give the {WEIGHTS_NAME} or .ckpt that `handlab fit` wrote, or its run folder."
+        ) from error
+    if version != FORMAT:
+        raise InputError(f"{path} has format {version}, and this release reads format {FORMAT}. Upgrade handlab.")
+    return stored
+
+
+def find_weights(source: Path) -> Path:
+    """The file that `source` stands for. In a folder of several runs, that is the last one to finish."""
+    if source.is_file():
+        return source
+    if not source.is_dir():
+        raise InputError(f"There are no weights at {source}. Give a weights file, a checkpoint or a run folder.")
+    for name in (WEIGHTS_NAME, "checkpoints/last.ckpt"):
+        if found := natsorted(source.glob(name)) or natsorted(source.glob(f"version_*/{name}")):
+            return found[-1]
+    raise InputError(f"{source} holds neither {WEIGHTS_NAME} nor checkpoints/last.ckpt, so it is not a run folder.")
+
+
+def _read_weights(path: Path) -> StoredNetwork:
+    with safe_open(path, "pt") as file:
+        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is not a dict)
+        return StoredNetwork(json.loads(file.metadata()[DESCRIPTION_KEY]), tensors)
+
+
+def _read_checkpoint(path: Path) -> StoredNetwork:
+    checkpoint = torch.load(path, map_location="cpu", weights_only=True)
+    state = checkpoint["state_dict"]
+    tensors = {name.removeprefix(_NETWORK_PREFIX): state[name] for name in state if name.startswith(_NETWORK_PREFIX)}
+    return StoredNetwork(checkpoint[DESCRIPTION_KEY], tensors)

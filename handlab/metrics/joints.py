@@ -1,0 +1,84 @@
+"""Errors of 3D joints, with no alignment."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, get_args
+
+import torch
+from torch import Tensor
+
+from handlab.metrics.per_frame import PerFrameMetric
+
+SuccessKind = Literal["max_frame", "mean_frame", "joint"]
+
+
+def joint_errors(predicted_xyz_mm: Tensor, true_xyz_mm: Tensor) -> Tensor:
+    """(B, K) distances between two sets of (B, K, 3) joints."""
+    if predicted_xyz_mm.shape != true_xyz_mm.shape or true_xyz_mm.ndim != 3:
+        shapes = f"{tuple(predicted_xyz_mm.shape)} and {tuple(true_xyz_mm.shape)}"
+        raise ValueError(f"predicted and true joints must have one shape (B, K, 3), not {shapes}")
+    return (predicted_xyz_mm - true_xyz_mm).norm(dim=-1)
+
+
+class _JointMetric(PerFrameMetric):
+    def update(self, predicted_xyz_mm: Tensor, true_xyz_mm: Tensor, sample: Tensor | None = None) -> None:
+        """Add (B, K, 3) joints. Frames that share a number in `sample` count once."""
+        self.record(joint_errors(predicted_xyz_mm, true_xyz_mm), sample)
+
+
+class AJE(_JointMetric):
+    """Average joint error in millimetres: one number, or one for each joint."""
+
+    higher_is_better = False
+
+    def __init__(self, per_joint: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.per_joint = per_joint
+
+    def compute(self) -> Tensor:
+        return self.frames().mean(0) if self.per_joint else self.frames().mean()
+
+
+class SuccessRate(_JointMetric):
+    """For each threshold, the percentage of errors at or below it.
+
+    `kind` says what is counted: frames by their worst joint, frames by their mean, or single joints.
+    """
+
+    higher_is_better = True
+
+    def __init__(
+        self, thresholds_mm: Sequence[float] = (20, 40, 80), kind: SuccessKind = "max_frame", **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        if kind not in get_args(SuccessKind):
+            raise ValueError(f"kind must be one of {get_args(SuccessKind)}, not {kind!r}")
+        self.thresholds_mm, self.kind = tuple(thresholds_mm), kind
+
+    def compute(self) -> Tensor:
+        errors = self.frames()
+        counted = {"max_frame": errors.amax(1), "mean_frame": errors.mean(1), "joint": errors.flatten()}[self.kind]
+        within = torch.searchsorted(counted.sort().values, errors.new_tensor(self.thresholds_mm), right=True)
+        return 100 * within.double() / len(counted)
+
+
+class CAJE(PerFrameMetric):
+    """Cross-view average joint error in millimetres: the mean of each view's AJE, or those AJEs."""
+
+    higher_is_better = False
+
+    def __init__(self, per_view: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.per_view = per_view
+
+    def update(self, predicted_xyz_mm: Tensor, true_xyz_mm: Tensor, view: Tensor, sample: Tensor | None = None) -> None:
+        """Add (B, K, 3) joints seen from (B,) views. Numbers in `sample` must differ between views."""
+        errors = joint_errors(predicted_xyz_mm, true_xyz_mm).mean(1)
+        self.record(torch.stack([view.to(errors), errors], dim=1), sample)
+
+    def by_view(self) -> dict[int, Tensor]:
+        views, errors = self.frames().unbind(1)
+        return {int(view): errors[views == view].mean() for view in views.unique()}
+
+    def compute(self) -> Tensor:
+        means = torch.stack(list(self.by_view().values()))
+        return means if self.per_view else means.mean()

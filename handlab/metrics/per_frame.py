@@ -1,0 +1,59 @@
+"""The base of every metric: one row of values per frame, counted once."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+from torchmetrics import Metric
+from torchmetrics.utilities import dim_zero_cat
+
+from handlab.errors import DivergedError
+
+_UNNUMBERED = -1
+
+
+class PerFrameMetric(Metric):
+    """Keeps rows, not sums, because a distributed sampler pads the data with repeats that must be dropped."""
+
+    is_differentiable = False
+    full_state_update = False
+    rows: list[Tensor]
+    samples: list[Tensor]
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.add_state("rows", [], dist_reduce_fx="cat")
+        self.add_state("samples", [], dist_reduce_fx="cat")
+
+    def record(self, rows: Tensor, sample: Tensor | None) -> None:
+        self.rows.append(rows.detach())
+        self.samples.append(rows.new_full((len(rows),), _UNNUMBERED, dtype=torch.int64) if sample is None else sample)
+
+    def frames(self) -> Tensor:
+        """The float64 rows on the CPU, in the order of their sample numbers and with none twice."""
+        if not len(self.rows):
+            raise ValueError(f"{type(self).__name__} has seen no frames")
+        samples, order = dim_zero_cat(self.samples).sort(stable=True)
+        first = (samples != samples.roll(1)) | (samples == _UNNUMBERED)
+        first[:1] = True
+        rows = dim_zero_cat(self.rows)[order[first]].cpu().double()
+        if not rows.isfinite().all():
+            raise DivergedError(f"{type(self).__name__} cannot be computed: some values are not finite.")
+        return rows
+
+
+class FrameMean(PerFrameMetric):
+    """The mean of one value per frame."""
+
+    def update(self, values: Tensor, sample: Tensor | None = None) -> None:
+        self.record(values, sample)
+
+    def compute(self) -> Tensor:
+        return self.frames().mean()
+
+
+class FrameRows(FrameMean):
+    """The values themselves, gathered from every process."""
+
+    def compute(self) -> Tensor:
+        return self.frames()

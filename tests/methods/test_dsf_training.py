@@ -1,0 +1,107 @@
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from lightning import seed_everything
+from scipy.io import savemat
+
+from datamodules import NYUDataModule, RenderedHandsDataModule
+from handlab.errors import DivergedError, InputError
+from handlab.geometry.draws import Draws
+from handlab.hand.samples import Synthesis
+from handlab.methods.augmentation import CropAugmentation
+from handlab.methods.dsf.finetune import DSFFinetune
+from handlab.methods.dsf.losses import SupervisedWeights
+from handlab.methods.dsf.pretrain import DSFPretrain
+from handlab.methods.dsf.self_supervision import SelfSupervision
+from handlab.methods.optimisation import Optimisation
+from tests.helpers import TINY, quiet_trainer
+
+FEW_POSES = Synthesis(poses=64, view=0)
+
+
+def finetuning(weights, **options):
+    return DSFFinetune(SelfSupervision(points=256), weights=str(weights), synthesis=FEW_POSES, **options)
+
+
+@pytest.mark.parametrize("guided", [False, True])
+def test_pretraining_teaches_both_branches(guided):
+    model = DSFPretrain(
+        replace(TINY, guided=guided),
+        synthesis=FEW_POSES,
+        supervised=SupervisedWeights(pixel=30, shape=0.01),
+        optimisation=Optimisation(lr=0.01, schedule="cosine"),
+    )
+    data, trainer = RenderedHandsDataModule(8, 8 * 120, held_out=16), quiet_trainer(max_epochs=1)
+    before = trainer.validate(model, data, verbose=False)[0]
+    trainer.fit(model, data)
+    for score in ("val/pwe_aje_mm", "val/mpe_aje_mm"):
+        assert trainer.callback_metrics[score] < 0.5 * before[score]
+
+
+def test_finetuning_fits_the_mesh_to_unlabelled_frames(nyu_root):
+    settings = SelfSupervision(points=256, m2d=0.4, d2m=10, pd2m=10)
+    still = CropAugmentation(roll_degrees=0, shift_mm=0, scale=0)
+    model = DSFFinetune(settings, still, weights="packaged", synthesis=FEW_POSES, optimisation=Optimisation(lr=2e-4))
+    frames = NYUDataModule(str(nyu_root), batch_size=12).train_dataloader()
+    trainer = quiet_trainer(max_steps=25, limit_val_batches=1)
+    before = trainer.validate(model, frames, verbose=False)[0]["val/fit_mm"]
+    trainer.fit(model, frames)
+    assert 0 < trainer.callback_metrics["train/m2p_accepted"] <= 1
+    assert trainer.validate(model, frames, verbose=False)[0]["val/fit_mm"] < 0.85 * before
+
+
+def test_corrupting_the_labels_changes_nothing_in_finetuning(nyu_root, tiny_weights):
+    corrupt = Path(shutil.copytree(nyu_root, "corrupt"))
+    savemat(corrupt / "train/joint_data.mat", {"joint_xyz": np.random.default_rng(0).normal(0, 300, (3, 12, 36, 3))})
+
+    def trained(root):
+        seed_everything(0, verbose=False)
+        model = finetuning(tiny_weights)
+        quiet_trainer(max_steps=3).fit(model, NYUDataModule(str(root), batch_size=4))
+        return model.network.state_dict()
+
+    clean = trained(nyu_root)
+    torch.testing.assert_close(trained(corrupt), clean, atol=0, rtol=0)
+    assert not torch.equal(clean["stem.0.weight"], finetuning(tiny_weights).network.stem[0].weight)
+
+
+def test_two_stages_train_in_both_phases_and_log_every_term(nyu_root):
+    pretraining = DSFPretrain(replace(TINY, stages=2), synthesis=FEW_POSES)
+    quiet_trainer(max_steps=1, default_root_dir="first").fit(pretraining, RenderedHandsDataModule(2))
+    trainer = quiet_trainer(max_steps=1, precision="bf16-mixed")
+    trainer.fit(finetuning("first"), NYUDataModule(str(nyu_root), batch_size=2))
+    terms = "pixel joint mesh p2m m2d d2m pd2m m2p collision rendered_collision distil_pixel distil_joint distil_mesh"
+    assert set(trainer.callback_metrics) == {f"train/{name}" for name in (*terms.split(), "loss", "m2p_accepted")}
+
+
+def test_a_loss_that_is_not_finite_is_named_even_between_logging_steps():
+    model = DSFPretrain(TINY, synthesis=FEW_POSES, supervised=SupervisedWeights(joint=float("inf")))
+    with pytest.raises(DivergedError, match="the loss term joint is not finite"):
+        quiet_trainer(max_steps=3, log_every_n_steps=50).fit(model, RenderedHandsDataModule(2))
+    assert not Path("weights.safetensors").exists()
+
+
+def test_finetuning_from_nothing_is_refused(nyu_root):
+    with pytest.raises(InputError, match=r"--model\.weights"):
+        quiet_trainer(max_steps=1).fit(DSFFinetune(network=TINY), NYUDataModule(str(nyu_root)))
+
+
+def test_weights_and_another_architecture_are_refused(tiny_weights):
+    with pytest.raises(InputError, match="another architecture"):
+        DSFPretrain(replace(TINY, stages=2), weights=str(tiny_weights))
+
+
+@pytest.mark.parametrize(("mode", "changes"), [("one", {0, 1}), ("all", {3})])
+def test_augmentation_modes(mode, changes):
+    centres, cubes = torch.tensor([[0.0, 0, 700]]).expand(64, 3), torch.full((64,), 250.0)
+    window = CropAugmentation(mode=mode).window(centres, cubes, False, Draws(0))
+    changed = torch.stack([window.rotation[:, 0, 1] != 0, window.centre_xyz_mm[:, 0] != 0, window.cube_mm != 250])
+    assert set(changed.sum(0).tolist()) == changes
+
+
+def test_the_papers_rate_drops_after_ten_of_fifteen_epochs():
+    assert [Optimisation().factor(step, 1500) for step in (0, 999, 1000, 1499)] == [1, 1, 0.1, 0.1]
