@@ -1,0 +1,108 @@
+"""The datasets by name: where to get each, and whether it is here. This module imports nothing heavy."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from handlab.errors import InputError
+
+SIMULATED_MARK = "simulated.json"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """What is known of a dataset without reading it.
+
+    Attributes:
+        source: How to get it.
+        tree: What its root holds.
+        landmarks: Patterns, any of which matches something in its root.
+        datamodule: The name of its class in `datamodules`.
+        simulator: The function that writes it, as `module:name`, where there is one.
+    """
+
+    name: str
+    summary: str
+    source: str
+    tree: str
+    landmarks: tuple[str, ...]
+    datamodule: str
+    simulator: str | None = None
+
+    def open(self, **settings: Any) -> Any:
+        return resolve_name(f"datamodules:{self.datamodule}")(**settings)
+
+    def simulate(self, root: Path, **settings: int) -> None:
+        if self.simulator is None:
+            raise InputError(f"The dataset {self.name} has no simulator.")
+        resolve_name(self.simulator)(root, **settings)
+
+    def default_root(self) -> Path:
+        return Path(os.environ.get("HANDLAB_DATA") or "data") / self.name
+
+    def find(self, root: str | Path | None = None) -> Path | None:
+        """The dataset's root, which an unpacked archive may have put up to two levels below `root`."""
+        start = Path(root or self.default_root()).expanduser()
+        for depth in ("", "*/", "*/*/"):
+            folders = sorted(start.glob(depth)) if depth else [start]
+            found = [f for f in folders if any(next(f.glob(landmark), None) for landmark in self.landmarks)]
+            if len(found) > 1:
+                raise InputError(f"{start} holds several copies of {self.name}: {found[0]} and {found[1]}. Name one.")
+            if found:
+                return found[0]
+        return None
+
+    def locate(self, root: str | Path | None = None) -> Path:
+        """`find`, or an error that says how to get the dataset."""
+        if (found := self.find(root)) is None:
+            raise InputError(self.missing_message(root))
+        return found
+
+    def missing_message(self, root: str | Path | None = None) -> str:
+        root = root or self.default_root()
+        return f"The dataset {self.name} is not in {root}. {self.source}\nExpected:\n  {root}/\n{self.tree}"
+
+
+NYU = Dataset(
+    "nyu",
+    "NYU Hand Pose: depth from three views, with labels",
+    "Download it from https://jonathantompson.github.io/NYU_Hand_Pose_Dataset.htm and unpack it there.",
+    "    train/  joint_data.mat  depth_1_0000001.png ...\n"
+    "    test/   joint_data.mat  depth_1_0000001.png ... depth_3_0008252.png",
+    ("train/joint_data.mat", "test/joint_data.mat", "train/depth_1_*", "test/depth_1_*"),
+    "NYUDataModule",
+    "datamodules.simulate.nyu:simulate_nyu",
+)
+DEPTH_FOLDER = Dataset(
+    "depth-folder",
+    "your own depth frames, with no labels",
+    "Save your camera's frames there.",
+    "    any names and subfolders, as 16-bit .png or .tiff, or .npy",
+    ("[!.]*",),
+    "DepthFolderDataModule",
+    "datamodules.simulate.recording:simulate_recording",
+)
+DATASETS = {dataset.name: dataset for dataset in (NYU, DEPTH_FOLDER)}
+
+
+def dataset_named(name: str) -> Dataset:
+    if name.lower() not in DATASETS:
+        raise InputError(f"There is no dataset {name!r}. The datasets are {', '.join(DATASETS)}.")
+    return DATASETS[name.lower()]
+
+
+def is_simulated(root: Path) -> bool:
+    return (root / SIMULATED_MARK).is_file()
+
+
+def fingerprint(paths: Iterable[Path]) -> str:
+    """Changes when any of the files is renamed, resized or rewritten. It reads none of them."""
+    digest = hashlib.sha256()
+    for path in paths:
+        status = path.stat()
+        digest.update(os.fsencode(f"{path.name}\0{status.st_size}\0{status.st_mtime_ns}\0"))
+    return digest.hexdigest()

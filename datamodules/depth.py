@@ -1,0 +1,185 @@
+"""What every depth dataset's DataModule shares: frames from the cache, in padded batches."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import torch
+from lightning import LightningDataModule
+from numpy.typing import NDArray
+from torch.utils.data import ConcatDataset, DataLoader, Dataset
+
+from datamodules.patch_cache import Patch, PatchCache
+from handlab.batches import DepthBatch
+from handlab.errors import InputError
+from handlab.sensing.cameras import Camera
+from handlab.sensing.frames import Depth
+from handlab.skeletons import Skeleton
+
+Split = Literal["train", "val", "test"]
+_SPLITS_OF_STAGE: dict[str, tuple[Split, ...]] = {
+    "fit": ("train", "val"),
+    "validate": ("val",),
+    "test": ("test",),
+}
+
+
+class DepthSample(NamedTuple):
+    patch: Patch
+    cube_mm: float
+    sample: int
+    view: int
+    joints_xyz_mm: NDArray[np.float32] | None
+    skeleton: str | None
+
+
+class Count(NamedTuple):
+    """One line of `handlab data check`. `expected` is None where any number will do."""
+
+    what: str
+    found: int
+    expected: int | None = None
+    missing: Sequence[str] = ()
+
+
+class Example(NamedTuple):
+    depth_mm: Depth
+    camera: Camera
+    joints_xyz_mm: NDArray[np.float32]
+    skeleton: Skeleton
+
+
+@dataclass(frozen=True)
+class DepthFrames(Dataset[DepthSample]):
+    """Some of one view's cached frames.
+
+    Attributes:
+        frames: The cache's frames that belong here, those left out included.
+        cubes_mm: For every frame of the cache.
+        joints_xyz_mm: Likewise, or None.
+    """
+
+    cache: PatchCache
+    frames: range
+    cubes_mm: NDArray[np.float32]
+    view: int = 0
+    joints_xyz_mm: NDArray[np.float32] | None = None
+    skeleton: Skeleton | None = None
+
+    @cached_property
+    def _kept(self) -> NDArray[np.int64]:
+        frames = np.asarray(self.frames, np.int64)
+        return frames[~np.isnan(self.cache.centres_xyz_mm[frames, 2])]
+
+    def __len__(self) -> int:
+        return len(self._kept)
+
+    def __getitem__(self, index: int) -> DepthSample:
+        return self.frame(int(self._kept[index]))
+
+    def frame(self, frame: int) -> DepthSample:
+        joints = None if self.joints_xyz_mm is None else self.joints_xyz_mm[frame]
+        sample = self.view * len(self.cubes_mm) + frame
+        skeleton = self.skeleton.name if self.skeleton else None
+        return DepthSample(self.cache[frame], self.cubes_mm[frame], sample, self.view, joints, skeleton)
+
+    def split_off(self, count: int) -> tuple["DepthFrames", "DepthFrames"]:
+        """All but the last `count` frames, and those. Neighbours look alike, so a random split would leak."""
+        cut = max(len(self.frames) - count, 0)
+        return replace(self, frames=self.frames[:cut]), replace(self, frames=self.frames[cut:])
+
+
+def collate(samples: Sequence[DepthSample]) -> DepthBatch:
+    patches, cubes, numbers, views, joints, skeletons = zip(*samples, strict=True)
+    depths, intrinsics, centres = zip(*patches, strict=True)
+    padded = np.zeros((len(samples), *np.max([depth.shape for depth in depths], axis=0)), np.float32)
+    for slot, depth in zip(padded, depths, strict=True):
+        slot[: depth.shape[0], : depth.shape[1]] = depth
+    arrays = (torch.from_numpy(np.asarray(array)) for array in (padded, intrinsics, centres, cubes, numbers, views))
+    labels = None if joints[0] is None else torch.from_numpy(np.stack(joints))
+    return DepthBatch._make([*arrays, labels, skeletons[0]])
+
+
+class DepthDataModule(LightningDataModule):
+    """A subclass says which frames make up each split, and what protocol that is.
+
+    Args:
+        batch_size: Frames per step, on each device.
+        workers: Loading processes. Crops are cut on the training device, so few or none are needed.
+    """
+
+    def __init__(self, batch_size: int = 32, workers: int = 0) -> None:
+        super().__init__()
+        self.batch_size, self.workers = batch_size, workers
+        self._splits: dict[Split, list[DepthFrames]] = {}
+
+    def open_split(self, split: Split) -> list[DepthFrames]:
+        """The split's frames, view by view."""
+        raise NotImplementedError
+
+    def describe(self, split: Split) -> dict[str, Any]:
+        """The part of the protocol that is this dataset's own: data, simulated, split, joints and centres."""
+        raise NotImplementedError
+
+    def check_files(self, split: Split) -> None:
+        """Raise now, without decoding any frame, if opening the split would find a file missing."""
+        raise NotImplementedError
+
+    def inventory(self) -> list[Count]:
+        """What is on disk beside what should be, without decoding any frame."""
+        raise NotImplementedError
+
+    def examples(self) -> Iterator[Example]:
+        """A few frames to look at, read straight from their files."""
+        raise NotImplementedError
+
+    def sample(self, split: Split, number: int) -> DepthSample:
+        """The frame that batches give this `sample` number."""
+        views = self.views(split)
+        view, frame = divmod(number, len(views[0].cubes_mm))
+        return views[view].frame(frame)
+
+    def views(self, split: Split) -> list[DepthFrames]:
+        if split not in self._splits:
+            self._splits[split] = self.open_split(split)
+        return self._splits[split]
+
+    def protocol(self, split: Split) -> dict[str, Any]:
+        """All that must be known to compare a score on this split with another."""
+        views = self.views(split)
+        frames = sum(map(len, views))
+        left_out = sum(len(view.frames) for view in views) - frames
+        return self.describe(split) | {"alignment": "none", "frames": frames, "frames_left_out": left_out}
+
+    def prepare_data(self) -> None:
+        """Under a Trainer, one process builds the caches that the stage needs. Otherwise, all of them."""
+        stage = self.trainer.state.fn if self.trainer else None
+        for split in _SPLITS_OF_STAGE.get(stage or "", ("train", "val", "test")):
+            self.views(split)
+
+    def _loader(self, split: Split) -> DataLoader[DepthSample]:
+        views = self.views(split)
+        if not (frames := sum(map(len, views))):
+            raise InputError(f"{self.describe(split)['data']} has no {split} frame in which a hand was found.")
+        return DataLoader(
+            ConcatDataset(views),
+            self.batch_size,
+            shuffle=split == "train",
+            # A last batch of one or two frames would upset batch normalisation.
+            drop_last=split == "train" and frames >= self.batch_size * (self.trainer.world_size if self.trainer else 1),
+            collate_fn=collate,
+            num_workers=self.workers,
+            persistent_workers=self.workers > 0,
+            pin_memory=torch.cuda.is_available(),
+        )
+
+    def train_dataloader(self) -> DataLoader[DepthSample]:
+        return self._loader("train")
+
+    def val_dataloader(self) -> DataLoader[DepthSample] | list[DataLoader[DepthSample]]:
+        return self._loader("val") if any(view.frames for view in self.views("val")) else []
+
+    def test_dataloader(self) -> DataLoader[DepthSample]:
+        return self._loader("test")

@@ -1,0 +1,30 @@
+"""Data for phases that render their own samples on the training device."""
+
+from lightning import LightningDataModule
+from torch.utils.data import DataLoader
+
+
+class RenderedHandsDataModule(LightningDataModule):
+    """Hands out sample numbers, for which the method renders hands. It needs no files.
+
+    Args:
+        batch_size: Hands per step, on each device.
+        samples_per_epoch: Every one is new; this only sets how long an epoch is.
+        held_out: Hands to validate and test on, the same ones every time.
+    """
+
+    def __init__(self, batch_size: int = 32, samples_per_epoch: int = 413_000, held_out: int = 512) -> None:
+        super().__init__()
+        self.batch_size, self.samples_per_epoch, self.held_out = batch_size, samples_per_epoch, held_out
+
+    def _numbers(self, start: int, count: int) -> DataLoader[int]:
+        return DataLoader(range(start, start + count), self.batch_size)  # type: ignore[arg-type]
+
+    def train_dataloader(self) -> DataLoader[int]:
+        return self._numbers(0, self.samples_per_epoch)
+
+    def val_dataloader(self) -> DataLoader[int]:
+        return self._numbers(0, self.held_out)
+
+    def test_dataloader(self) -> DataLoader[int]:
+        return self._numbers(self.held_out, self.held_out)

@@ -1,0 +1,1 @@
+"""Small datasets in each real on-disk format, with labels that match their pixels."""

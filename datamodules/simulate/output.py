@@ -1,0 +1,29 @@
+"""Where a simulated dataset goes."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from datamodules.catalogue import SIMULATED_MARK
+from handlab import __version__
+from handlab.errors import InputError
+
+
+@contextmanager
+def simulated_folder(root: Path, **settings: Any) -> Iterator[Path]:
+    """Yield a scratch folder that becomes `root`, marked as simulated, once it is complete."""
+    if root.exists() and (root.is_file() or any(root.iterdir())):
+        raise InputError(f"{root} is not empty. Simulate into a new folder, so that no data is overwritten.")
+    root = root.resolve()
+    scratch = root.with_name(f".{root.name}.partial")
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir(parents=True)
+    try:
+        yield scratch
+        (scratch / SIMULATED_MARK).write_text(json.dumps({"handlab": __version__, **settings}) + "\n")
+        scratch.replace(root)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)

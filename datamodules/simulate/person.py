@@ -1,0 +1,99 @@
+"""A person who moves one hand in front of a camera."""
+
+from typing import NamedTuple
+
+import roma
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from handlab.geometry.draws import Draws
+from handlab.geometry.meshes import join_meshes, tube_faces
+from handlab.hand import HandAssets, HandModel, open_hand
+from handlab.hand.forearm import forearm_mesh
+from handlab.hand.prior import sample_poses
+from handlab.hand.samples import PALM_TO_CAMERA
+
+_FRAMES_PER_KEY = 5
+# In the model's joint order: index, middle, pinky, ring, thumb.
+_DIGIT_GROWTH = (-0.04, 0.02, 0.16, 0.03, -0.07)
+_PLUMPNESS_MM = 0.9
+_SIZE = 1.04
+
+
+class Performance(NamedTuple):
+    """(T, V, 3) vertices and (F, 3) faces of the whole person, and the hand's (T, 21, 3) joints."""
+
+    vertices: Tensor
+    faces: Tensor
+    joints: Tensor
+
+
+def stranger_hand() -> HandAssets:
+    """The open hand, changed in ways that its shape space cannot express, so no pre-training has seen it."""
+    hand = open_hand()
+    template, joints = hand.template.clone(), hand.joint_regressor @ hand.template
+    for digit, growth in enumerate(_DIGIT_GROWTH):
+        base = 1 + 3 * digit
+        axis = F.normalize(joints[base + 2] - joints[base], dim=0)
+        along = ((hand.template - joints[base]) @ axis).relu() * hand.skin_weights[:, base : base + 3].sum(1)
+        template += growth * along[:, None] * axis
+    a, b, c = hand.template[hand.faces].unbind(1)
+    face_normals = torch.linalg.cross(b - a, c - a).repeat_interleave(3, dim=0)
+    normals = F.normalize(torch.zeros_like(template).index_add(0, hand.faces.flatten(), face_normals), dim=1)
+    return hand._replace(template=_SIZE * (template + _PLUMPNESS_MM * normals))
+
+
+class Person:
+    """Moves smoothly between random poses, about 750 mm from a camera at the origin."""
+
+    def __init__(self, frames: int, draws: Draws) -> None:
+        self.hand = HandModel(stranger_hand())
+        keys = frames // _FRAMES_PER_KEY + 2
+        self.fingers = sample_poses(self.hand, keys, draws)
+        self.wrist_mm = torch.tensor([-90.0, 60.0, 780.0]) + draws.uniform(-90, 90, keys, 3)
+        # The forearm turns about itself, leans towards the camera and swings sideways; the wrist bends on it.
+        turn = draws.normal(45, keys).clamp(-110, 110)
+        self.arm = torch.stack([turn, draws.uniform(10, 60, keys), draws.normal(20, keys)], dim=1).deg2rad()
+        bend = torch.stack([torch.zeros(keys), draws.normal(10, keys), draws.uniform(-25, 55, keys)], dim=1)
+        self.bend = bend.deg2rad()
+
+    @torch.no_grad()
+    def perform(self, frames: Tensor, hand_scale: Tensor) -> Performance:
+        """The person at (T,) frame numbers, with the hand and forearm at (T,) sizes."""
+        key, phase = frames // _FRAMES_PER_KEY, frames % _FRAMES_PER_KEY / _FRAMES_PER_KEY
+
+        def between(keys: Tensor) -> Tensor:
+            return keys[key].flatten(1).lerp(keys[key + 1].flatten(1), phase[:, None])
+
+        bend, wrist_mm = between(self.bend), between(self.wrist_mm)[:, None]
+        hand = self.hand(F.pad(between(self.fingers), (3, 0)))
+        arm, arm_faces = forearm_mesh(bend, torch.full_like(phase, 1.15), torch.full_like(phase, 5))
+        arm_rotation = roma.euler_to_rotmat("yxz", between(self.arm)) @ torch.tensor(PALM_TO_CAMERA)
+        placement = hand_scale[:, None, None] * (arm_rotation @ roma.rotvec_to_rotmat(-bend)).mT
+        vertices, joints, arm = (points @ placement + wrist_mm for points in (hand.vertices, hand.joints, arm))
+        body = _body(elbow=arm[:, -1])
+        return Performance(*join_meshes((vertices, self.hand.faces), (arm, arm_faces), *body), joints)
+
+
+def _body(elbow: Tensor) -> list[tuple[Tensor, Tensor]]:
+    """A chest, a head, and an upper arm that reaches the (T, 3) elbow."""
+    sphere, faces = _unit_sphere()
+    chest = sphere * torch.tensor([210, 400, 115]) + torch.tensor([70, 290, 1170])
+    head = sphere * torch.tensor([80, 115, 95]) + torch.tensor([70, -200, 1140])
+    shoulder = torch.tensor([-110.0, 20.0, 1160.0])
+    upper_arm = 48 * sphere + torch.where(sphere[:, 1:2] < 0, shoulder, elbow[:, None])
+    return [(part.expand(len(elbow), -1, -1), faces) for part in (chest, head, upper_arm)]
+
+
+def _unit_sphere(rings: int = 20, sides: int = 28) -> tuple[Tensor, Tensor]:
+    latitude, longitude = (
+        torch.linspace(0, torch.pi, rings)[:, None],
+        torch.arange(sides) * (2 * torch.pi / sides),
+    )
+    parts = (
+        latitude.sin() * longitude.cos(),
+        -latitude.cos().expand(-1, sides),
+        latitude.sin() * longitude.sin(),
+    )
+    return torch.stack(parts, dim=-1).view(-1, 3), tube_faces(rings, sides)

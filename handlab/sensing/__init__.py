@@ -1,0 +1,1 @@
+"""From files and arrays to depth in millimetres, a camera, and the place of the hand."""
