@@ -1,0 +1,27 @@
+# Fine-tunes the packaged weights on your own unlabelled frames. Set data.root, data.camera and data.hand.
+model:
+  class_path: handlab.methods.dsf.finetune.DSFFinetune
+  init_args:
+    weights: packaged
+    synthesis:  # as in packaged.yaml
+      poses: 20000
+      shape_deviation: 1.5
+      view: 0.6
+      roll_degrees: 180
+      distance_mm: [300, 1200]
+      shift_mm: 25
+      drop: 0.15
+      forearm: 0.9
+      backdrop: 0.2
+      noise: true
+    supervised: {pixel: 30}
+    self_supervised: {points: 512, m2d: 0.4, d2m: 5, pd2m: 5, accept_depth: 0.06, accept_distance: 0.002}
+    optimisation: {lr: 0.0003, schedule: cosine, warm_up: 0.05}
+data:
+  class_path: datamodules.DepthFolderDataModule
+  init_args: {batch_size: 32}
+trainer:
+  default_root_dir: runs/dsf-own-frames
+  max_steps: 600
+  check_val_every_n_epoch: null
+  val_check_interval: 200

@@ -1,0 +1,3 @@
+from handlab.cli.main import run
+
+run()

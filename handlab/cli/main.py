@@ -1,0 +1,69 @@
+"""The `handlab` command. A verb's module imports heavy libraries only once it runs, so help is instant."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from handlab import __version__
+from handlab.errors import InputError
+
+VERBS = {
+    "predict": "joints and a mesh from depth frames",
+    "demo": "simulate a new camera, adapt to it without labels, and write a report",
+    "reproduce": "run a paper's experiments and report them beside the published figures",
+    "sweep": "search over settings, with Weights & Biases or locally",
+    "score": "score a file of predictions against a dataset's truth",
+    "data": "check, prepare or simulate a dataset",
+    "list": "show the recipes, methods and datasets, and which data is present",
+}
+TRAINER_VERBS = {
+    "fit": "train from a config",
+    "validate": "score on a config's validation data",
+    "test": "score on a config's test data",
+}
+_INTERRUPTED = 130
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "handlab", description="Hand and body pose experiments.", epilog="example: handlab demo"
+    )
+    parser.add_argument("--version", action="version", version=f"handlab {__version__}")
+    verbs = parser.add_subparsers(dest="verb", required=True, metavar="VERB")
+    for name, summary in VERBS.items():
+        module = import_module(f"handlab.cli.{name}")
+        verb = verbs.add_parser(
+            name,
+            help=summary,
+            description=module.__doc__,
+            epilog=f"example:\n  {module.EXAMPLE}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        module.add_arguments(verb)
+        verb.set_defaults(run=module.run)
+    for name, summary in TRAINER_VERBS.items():
+        verbs.add_parser(name, help=summary)
+    return parser
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status."""
+    try:
+        if arguments and arguments[0] in TRAINER_VERBS:
+            from handlab.runs.trainer import run_trainer
+
+            run_trainer(list(arguments))
+        else:
+            options = build_parser().parse_args(arguments)
+            options.run(options)
+    except (InputError, OSError) as error:
+        print(f"handlab: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    return 0
+
+
+def run() -> None:
+    sys.exit(main(sys.argv[1:]))

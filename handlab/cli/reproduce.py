@@ -1,0 +1,47 @@
+"""Run the stages behind a paper's tables, and report our figures beside the published ones.
+
+Repeat the command at any time: it skips what is finished and resumes what was interrupted.
+"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from handlab.cli.options import add_overrides, assignment, count, overrides_in
+
+EXAMPLE = "handlab reproduce dsf --scale laptop --data nyu=/data/nyu --rows III"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="a recipe from `handlab list`, or the path of your own")
+    parser.add_argument("--scale", choices=("smoke", "laptop", "paper"), default="paper")
+    parser.add_argument("--data", type=assignment, nargs="+", action="extend", default=[], metavar="DATASET=ROOT")
+    parser.add_argument("--mano", type=Path, metavar="FILE", help="MANO_RIGHT.pkl (default: the open hand)")
+    parser.add_argument("--rows", nargs="+", action="extend", default=[], help="tables, rows or TABLE/ROW")
+    parser.add_argument("--available", action="store_true", help="pass over rows whose data is missing")
+    parser.add_argument("--seeds", type=count, metavar="N", help="default: the recipe's, for the scale")
+    parser.add_argument("--dry-run", action="store_true", help="print the plan and stop")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="default: runs/NAME-SCALE")
+    add_overrides(parser, "change every stage's config, or one stage's with STAGE:KEY=VALUE")
+
+
+def run(options: Namespace) -> None:
+    from handlab.runs.plans import Request
+    from handlab.runs.recipes import load_recipe
+    from handlab.runs.reproduce import describe_plan, reproduce
+
+    recipe = load_recipe(options.name)
+    request = Request(
+        recipe,
+        options.scale,
+        options.out or Path("runs") / f"{recipe.name}-{options.scale}",
+        {name.lower(): Path(root) for name, root in options.data},
+        options.mano,
+        options.rows,
+        options.available,
+        options.seeds,
+        overrides_in(options),
+    )
+    if options.dry_run:
+        print(describe_plan(request))
+    else:
+        reproduce(request)

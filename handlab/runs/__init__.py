@@ -1,0 +1,1 @@
+"""Whole jobs: training, scoring, recipes, sweeps and their reports."""

@@ -1,0 +1,119 @@
+"""What `handlab test` leaves in its run folder: scores with their protocol, curves, overlays and predictions."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning import Callback, LightningModule, Trainer
+from lightning.pytorch.loggers import WandbLogger
+from PIL import Image
+from torch import Tensor
+
+from datamodules.depth import DepthDataModule
+from datamodules.result_files import BENCHMARKS, write_result_file
+from handlab.batches import DepthBatch
+from handlab.metrics.joints import SuccessKind, SuccessRate, joint_errors
+from handlab.metrics.per_frame import FrameRows
+from handlab.runs.records import write_record
+from handlab.runs.results import EVALUATION_NAME
+from handlab.skeletons import SKELETONS
+from handlab.viz.overlays import draw_overlay
+
+_THRESHOLDS_MM = list(range(0, 81, 2))
+_CURVES: dict[SuccessKind, str] = {
+    "max_frame": "Success by a frame's worst joint",
+    "joint": "PCK by single joints",
+}
+_PICTURES_OF_EACH_KIND = 3
+
+
+class DepthEvaluation(Callback):
+    """For methods whose `test_step` returns each output's joints, by name, in the labels' skeleton."""
+
+    def on_test_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self._rows: dict[str, FrameRows] = {}
+
+    def on_test_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: Any, *_: Any, **__: Any
+    ) -> None:
+        if isinstance(batch, DepthBatch) and isinstance(outputs, Mapping) and outputs:
+            places = torch.stack([batch.sample, batch.view], dim=1)
+            for name, values in {"places": places, "truth": batch.joints_xyz_mm, **outputs}.items():
+                self._rows.setdefault(name, FrameRows().to(places.device)).update(values, batch.sample)
+
+    def on_test_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        # These two need every rank.
+        joints, folder = (
+            {name: rows.compute() for name, rows in self._rows.items()},
+            Path(str(trainer.log_dir)),
+        )
+        data, is_trial = trainer.datamodule, trainer.fast_dev_run  # type: ignore[attr-defined]
+        if not (trainer.is_global_zero and isinstance(data, DepthDataModule)) or is_trial:
+            return
+        scores = {name: float(value) for name, value in trainer.callback_metrics.items()}
+        evaluation: dict[str, Any] = {"scores": scores, "protocol": data.protocol("test")}
+        if joints:
+            (samples, views), truth = joints.pop("places").long().T, joints.pop("truth")
+            evaluation["protocol"]["frames_left_out"] += evaluation["protocol"]["frames"] - len(truth)
+            evaluation["protocol"]["frames"] = len(truth)
+            evaluation["charts"] = _charts(joints, truth, evaluation["protocol"]["joints"])
+            evaluation["pictures"] = _draw(folder, data, samples, *next(iter(joints.items())), truth)
+            _write_predictions(folder, evaluation["protocol"]["data"], joints | {"truth": truth}, views)
+        write_record(folder / EVALUATION_NAME, evaluation)
+        for logger in trainer.loggers:
+            if isinstance(logger, WandbLogger):
+                _log_to_wandb(logger, folder, evaluation)
+
+
+def _charts(predictions: dict[str, Tensor], truth: Tensor, skeleton: str) -> list[dict[str, Any]]:
+    charts = []
+    for kind, title in _CURVES.items():
+        for name, joints in predictions.items():
+            rates = SuccessRate(_THRESHOLDS_MM, kind, sync_on_compute=False)
+            rates.update(joints, truth)
+            axes = {"x_label": "threshold (mm)", "y_label": "% within it", "x": _THRESHOLDS_MM}
+            charts.append({"title": f"{title}, {name.upper()}", "kind": "line", **axes, "y": rates.compute().tolist()})
+    for name, joints in predictions.items():
+        axes = {"y_label": "error (mm)", "x": list(SKELETONS[skeleton].joints)}
+        errors = joint_errors(joints, truth).mean(0).tolist()
+        charts.append({"title": f"Error of each joint, {name.upper()}", "kind": "bars", **axes, "y": errors})
+    return charts
+
+
+def _draw(
+    folder: Path, data: DepthDataModule, samples: Tensor, name: str, joints: Tensor, truth: Tensor
+) -> list[dict[str, str]]:
+    errors, order = joint_errors(joints, truth).mean(1).sort()
+    count = min(_PICTURES_OF_EACH_KIND, len(order))
+    firsts = {"typical": (len(order) - count) // 2, "worst": len(order) - count}
+    pictures = []
+    for kind, first in firsts.items():
+        for number, rank in enumerate(range(first, first + count), start=1):
+            row = order[rank]
+            sample = data.sample("test", int(samples[row]))
+            patch, skeleton = sample.patch, SKELETONS[str(sample.skeleton)]
+            picture = draw_overlay(
+                patch.depth_mm, patch.intrinsics, joints[row].numpy(), skeleton, None, truth[row].numpy()
+            )
+            Image.fromarray(picture).save(folder / f"{kind}_{number}.jpg", quality=88)
+            caption = f"{kind}: {errors[rank]:.1f} mm ({name.upper()}, view {sample.view + 1})"
+            pictures.append({"file": f"{kind}_{number}.jpg", "caption": caption})
+    return pictures
+
+
+def _write_predictions(folder: Path, dataset: str, joints: dict[str, Tensor], views: Tensor) -> None:
+    if dataset in BENCHMARKS:
+        for name, values in joints.items():
+            for view in views.unique():
+                write_result_file(folder / f"{name}_view{view + 1}.txt", dataset, values[views == view])
+
+
+def _log_to_wandb(logger: WandbLogger, folder: Path, evaluation: dict[str, Any]) -> None:
+    logger.log_table("test/protocol", ["name", "value"], [[k, str(v)] for k, v in evaluation["protocol"].items()])
+    for chart in evaluation.get("charts", []):
+        points = [list(point) for point in zip(chart["x"], chart["y"], strict=True)]
+        logger.log_table(f"test/{chart['title']}", [chart.get("x_label", "joint"), chart["y_label"]], points)
+    if pictures := evaluation.get("pictures"):
+        files, captions = [str(folder / p["file"]) for p in pictures], [p["caption"] for p in pictures]
+        logger.log_image("test/overlays", files, caption=captions)

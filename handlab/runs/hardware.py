@@ -1,0 +1,28 @@
+"""Trainer settings that follow from the machine."""
+
+from collections.abc import Sequence
+
+import torch
+
+
+def fastest_safe_precision(accelerator: str) -> str:
+    """Mixed precision where the hardware has it. Emulating bfloat16 is far slower than float32."""
+    if _uses_cuda(accelerator):
+        return "bf16-mixed" if torch.cuda.is_bf16_supported(including_emulation=False) else "16-mixed"
+    on_cpu = accelerator == "cpu" or not torch.backends.mps.is_available()
+    return "bf16-mixed" if on_cpu and torch.cpu._is_avx512_bf16_supported() else "32-true"
+
+
+def is_distributed(accelerator: str, devices: Sequence[int] | str | int, nodes: int) -> bool:
+    """Whether Lightning will use more than one process for these settings."""
+    if str(devices) in ("auto", "-1"):
+        count = torch.cuda.device_count() if _uses_cuda(accelerator) else 1
+    elif isinstance(devices, str):
+        count = int(devices) if devices.isdecimal() else len(devices.strip(",").split(","))
+    else:
+        count = devices if isinstance(devices, int) else len(devices)
+    return count * nodes > 1
+
+
+def _uses_cuda(accelerator: str) -> bool:
+    return accelerator != "cpu" and torch.cuda.is_available()

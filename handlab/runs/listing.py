@@ -1,0 +1,29 @@
+"""`handlab list`, from the files that are shipped. It imports no method."""
+
+from datamodules.catalogue import DATASETS, Dataset, is_simulated
+from handlab.runs.configs import flattened, read_yaml
+from handlab.runs.recipes import load_recipe, shipped_recipes
+from handlab.runs.shipped import EXPERIMENTS
+
+
+def listing() -> str:
+    lines = ["Recipes (handlab reproduce NAME)"]
+    for recipe in map(load_recipe, shipped_recipes()):
+        needs = dict.fromkeys(name for _, row in recipe.rows() for name in recipe.datasets(row))
+        tables = ", ".join(table.name for table in recipe.tables)
+        lines.append(f"  {recipe.name:<14}{recipe.title}. Tables {tables}; needs {', '.join(needs)}")
+
+    lines += ["", "Methods (handlab fit --config FILE)"]
+    for path in sorted(EXPERIMENTS.glob("*/*.yaml")):
+        if model := flattened(read_yaml(path)).get("model.class_path"):
+            lines.append(f"  {model.rpartition('.')[2]:<14}{path.relative_to(EXPERIMENTS.parent).as_posix()}")
+
+    lines += ["", "Datasets (handlab data check DATASET ROOT)"]
+    lines += [f"  {dataset.name:<14}{dataset.summary}; {_presence(dataset)}" for dataset in DATASETS.values()]
+    return "\n".join(lines)
+
+
+def _presence(dataset: Dataset) -> str:
+    if (root := dataset.find()) is None:
+        return f"not found in {dataset.default_root()}"
+    return f"{'simulated' if is_simulated(root) else 'present'} in {root}"

@@ -1,0 +1,128 @@
+"""Turns a recipe and a command's options into stages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from handlab.errors import InputError
+from handlab.runs.configs import merged
+from handlab.runs.recipes import FOLD, Recipe, Row, Table
+from handlab.runs.stages import Stage, folder_stamp
+
+
+@dataclass(frozen=True)
+class Request:
+    """What `handlab reproduce` was asked for.
+
+    Attributes:
+        data: Roots by dataset, where the user gave them.
+        rows: Names of rows or tables, or TABLE/ROW. Empty for all.
+        available: Pass over the rows whose data is missing.
+        overrides: For every stage, or for one where the name is STAGE:SETTING.
+    """
+
+    recipe: Recipe
+    scale: str
+    out: Path
+    data: dict[str, Path] = field(default_factory=dict)
+    mano: Path | None = None
+    rows: Sequence[str] = ()
+    available: bool = False
+    seeds: int | None = None
+    overrides: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        recipe = self.recipe
+        if self.scale not in recipe.scales:
+            raise InputError(f"The recipe {recipe.name} has no {self.scale} scale, only {', '.join(recipe.scales)}.")
+        known = {name for table, row in recipe.rows() for name in _names(table, row)}
+        if unknown := [name for name in self.rows if name.casefold() not in known]:
+            choices = ", ".join(f"{table.name}/{row.name}" for table, row in recipe.rows())
+            raise InputError(f"--rows {unknown[0]} matches no table or row. The rows are {choices}.")
+        if strays := {name.rpartition(":")[0] for name in self.overrides} - {"", *recipe.stages}:
+            raise InputError(f"--set names the stage {strays.pop()}, but the stages are {', '.join(recipe.stages)}.")
+        for name, option in (("seed_everything", "--seeds"), ("data.root", "--data"), ("model.mano", "--mano")):
+            if any(key.rpartition(":")[2] == name for key in self.overrides):
+                raise InputError(f"Use {option}, not --set {name}.")
+        used = {data for _, row in recipe.rows() for data in recipe.datasets(row)}
+        if unused := set(self.data) - used:
+            raise InputError(
+                f"--data names {unused.pop()}, but {recipe.name} uses {', '.join(sorted(used)) or 'none'}."
+            )
+
+    def selects(self, table: Table, row: Row) -> bool:
+        return not self.rows or any(name.casefold() in _names(table, row) for name in self.rows)
+
+    @property
+    def seed_count(self) -> int:
+        return self.seeds or self.recipe.scales[self.scale].seeds
+
+
+def _names(table: Table, row: Row) -> set[str]:
+    return {name.casefold() for name in (table.name, row.name, f"{table.name}/{row.name}")}
+
+
+@dataclass(frozen=True)
+class PlannedRow:
+    """A row, and the last stage of each of its runs.
+
+    Attributes:
+        runs: For each seed of a full set, one stage for each fold. Empty where data is missing.
+        missing: Datasets that the row needs and that are not here.
+    """
+
+    table: Table
+    row: Row
+    runs: list[list[Stage]]
+    missing: list[str]
+
+
+def plan_rows(request: Request, roots: dict[str, Path]) -> list[PlannedRow]:
+    """Every row of the recipe, selected or not, because a report shows whatever has been finished."""
+    recipe, builder = request.recipe, _StageBuilder(request, roots)
+    seeds = max(request.seed_count, recipe.scales[request.scale].seeds)
+    planned = []
+    for table, row in recipe.rows():
+        missing = [name for name in recipe.datasets(row) if name not in roots]
+        runs = []
+        for seed in () if missing else count():
+            finals = [builder.last_stage(row, seed, fold) for fold in row.folds or [""]]
+            if seed >= seeds and not any(stage.is_finished for stage in finals):  # an earlier command may have run more
+                break
+            runs.append(finals)
+        planned.append(PlannedRow(table, row, runs, missing))
+    return planned
+
+
+class _StageBuilder:
+    def __init__(self, request: Request, roots: dict[str, Path]) -> None:
+        self.request, self.stamps = request, {name: folder_stamp(root) for name, root in roots.items()}
+        self.settings = {}
+        scoped = [(*key.rpartition(":")[::2], value) for key, value in request.overrides.items()]
+        for name, step in request.recipe.stages.items():
+            overrides = {key: value for scope, key, value in scoped if scope in ("", name)}
+            data = {"data.root": str(roots[step.data])} if step.data in roots else {}
+            self.settings[name] = merged(request.recipe.settings(name, request.scale), overrides, data)
+
+    def last_stage(self, row: Row, seed: int, fold: int | str) -> Stage:
+        stage = self._stage(row.stages[0], seed, fold, None)
+        for name in row.stages[1:]:
+            stage = self._stage(name, seed, fold, stage)
+        return stage
+
+    def _stage(self, name: str, seed: int, fold: int | str, parent: Stage | None) -> Stage:
+        step, home = self.request.recipe.stages[name], self.request.out / "stages"
+        settings = {key: fold if value == FOLD else value for key, value in self.settings[name].items()}
+        settings["seed_everything"] = seed
+        if self.request.mano and parent is None:  # later stages get the hand with the weights
+            settings["model.mano"] = str(self.request.mano)
+        return Stage(Path(step.config).stem, step.verb, settings, home, parent, self.stamps.get(step.data or "", ""))
+
+
+def stages_to_visit(request: Request, rows: Sequence[PlannedRow]) -> list[Stage]:
+    """The selected rows' stages, each once. Seed by seed, so that a whole table appears early."""
+    chosen = [row for row in rows if row.runs and request.selects(row.table, row.row)]
+    finals = (final for seed in range(request.seed_count) for row in chosen for final in row.runs[seed])
+    return list({stage.folder: stage for final in finals for stage in final.lineage}.values())

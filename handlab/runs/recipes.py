@@ -1,0 +1,121 @@
+"""A recipe lists a paper's tables, and each row as the stages that produce it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
+
+from handlab.errors import InputError
+from handlab.runs.configs import Settings, merged, read_yaml
+from handlab.runs.shipped import EXPERIMENTS
+
+SCALES = ("smoke", "laptop", "paper")
+FOLD = "$fold"
+_FILE_NAME = "recipe.yaml"
+
+
+class _Strict:
+    __pydantic_config__ = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+@dataclass(frozen=True)
+class Step(_Strict):
+    """A config and what to change in it.
+
+    Attributes:
+        data: The dataset whose root becomes `data.root`.
+        set: Overrides. A value of `$fold` becomes the row's fold.
+    """
+
+    config: str
+    verb: Literal["fit", "test"] = "fit"
+    data: str | None = None
+    set: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Row(_Strict):
+    """Each stage starts from the weights of the one before it, and the last one gives the scores.
+
+    Attributes:
+        published: The paper's figures, by column.
+        folds: The row runs once for each of these, for every seed.
+    """
+
+    name: str
+    stages: list[str]
+    published: dict[str, float] = field(default_factory=dict)
+    folds: list[int | str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Table(_Strict):
+    """`columns` maps each heading to the logged score under it."""
+
+    name: str
+    caption: str
+    columns: dict[str, str]
+    rows: list[Row]
+
+
+@dataclass(frozen=True)
+class Scale(_Strict):
+    """`simulate` holds the simulators' arguments, by dataset."""
+
+    seeds: int = 1
+    simulate: dict[str, dict[str, int]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Recipe(_Strict):
+    """The contents of a recipe.yaml. A scale's overlay of CONFIG, if it has one, is SCALE/CONFIG."""
+
+    folder: Path
+    title: str
+    citation: str
+    scales: dict[str, Scale]
+    stages: dict[str, Step]
+    tables: list[Table]
+
+    @property
+    def name(self) -> str:
+        return self.folder.resolve().name
+
+    def rows(self) -> Iterator[tuple[Table, Row]]:
+        return ((table, row) for table in self.tables for row in table.rows)
+
+    def datasets(self, row: Row) -> list[str]:
+        return list(dict.fromkeys(data for name in row.stages if (data := self.stages[name].data)))
+
+    def settings(self, stage: str, scale: str) -> Settings:
+        step = self.stages[stage]
+        overlay = self.folder / scale / step.config
+        layers: list[Mapping[str, Any]] = [read_yaml(self.folder / step.config)]
+        return merged(*layers, read_yaml(overlay) if overlay.is_file() else {}, step.set)
+
+
+def shipped_recipes() -> list[str]:
+    return sorted(path.parent.name for path in EXPERIMENTS.glob(f"*/{_FILE_NAME}"))
+
+
+def load_recipe(name: str) -> Recipe:
+    """A shipped recipe by name, or a user's own by its file or folder."""
+    path = EXPERIMENTS / name if name in shipped_recipes() else Path(name)
+    path = path / _FILE_NAME if path.is_dir() else path
+    if not path.is_file():
+        raise InputError(f"There is no recipe {name!r}. Name one of {', '.join(shipped_recipes())}, or a {_FILE_NAME}.")
+    try:
+        recipe = TypeAdapter(Recipe).validate_python(read_yaml(path) | {"folder": path.parent})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"{path}, at {'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None
+    for table, row in recipe.rows():
+        if not row.stages or not set(row.stages) <= set(recipe.stages):
+            raise InputError(f"{path}: the row {row.name} must list stages from {', '.join(recipe.stages)}.")
+        if not set(row.published) <= set(table.columns):
+            raise InputError(f"{path}: the row {row.name} has a published figure for a column that its table lacks.")
+        if sum(other.name == row.name for other in table.rows) > 1:
+            raise InputError(f"{path}: table {table.name} has two rows named {row.name}.")
+    return recipe

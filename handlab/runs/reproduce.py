@@ -1,0 +1,100 @@
+"""`handlab reproduce`: check the inputs, run the stages that are not finished, and report."""
+
+import time
+from pathlib import Path
+
+from datamodules.catalogue import dataset_named, is_simulated
+from handlab.errors import InputError
+from handlab.runs.plans import PlannedRow, Request, plan_rows, stages_to_visit
+from handlab.runs.ranks import is_first_rank, sole_use_of
+from handlab.runs.report import write_reports
+from handlab.runs.stages import Stage
+
+_WAIT_FOR_FIRST_RANK_SECONDS = 600
+
+
+def reproduce(request: Request) -> None:
+    roots = _find_data(request)
+    with sole_use_of(request.out):
+        for name, root in roots.items():
+            if not root.exists():
+                _simulate(request, name, root)
+        rows = plan_rows(request, roots)
+        # No stage can finish before every rank has joined it, so all ranks arrive at the same list.
+        pending = [stage for stage in stages_to_visit(request, rows) if not stage.is_finished]
+        try:
+            _run(pending)
+        finally:
+            if is_first_rank() and any(stage.is_finished for row in rows for run in row.runs for stage in run):
+                write_reports(request, rows, with_wandb=bool(pending))
+    if is_first_rank():
+        print(_skipped(request, rows), end="")
+
+
+def describe_plan(request: Request) -> str:
+    """What `reproduce` would do. It writes nothing, and missing data is listed, not raised."""
+    rows = plan_rows(request, _find_data(request, required=False))
+    lines = [f"{request.recipe.name} at the {request.scale} scale, {request.seed_count} seed(s), in {request.out}"]
+    for row in rows:
+        if request.selects(row.table, row.row):
+            missing = f"  (needs {', '.join(row.missing)})" if row.missing else ""
+            lines.append(f"  {row.table.name}/{row.row.name}: {' > '.join(row.row.stages)}{missing}")
+    stages = stages_to_visit(request, rows)
+    lines += [
+        "",
+        f"{len(stages)} distinct stages:",
+        *(f"  {stage.status:<10} {stage.folder.name}" for stage in stages),
+    ]
+    return "\n".join(lines)
+
+
+def _run(stages: list[Stage]) -> None:
+    if stages:  # importing Lightning takes longer than all the rest of a command that has nothing to run
+        from handlab.runs.execution import check_stages, run_stage
+
+        check_stages(stages)
+        for stage in stages:
+            run_stage(stage)
+
+
+def _find_data(request: Request, required: bool = True) -> dict[str, Path]:
+    """The root of each dataset that is here, or that the smoke scale will simulate."""
+    recipe, roots = request.recipe, {}
+    needed = {name for table, row in recipe.rows() if request.selects(table, row) for name in recipe.datasets(row)}
+    missing = []
+    for name in dict.fromkeys(name for _, row in recipe.rows() for name in recipe.datasets(row)):
+        dataset = dataset_named(name)
+        if name in request.data:
+            roots[name] = dataset.locate(request.data[name])
+        elif request.scale == "smoke" and dataset.simulator:
+            roots[name] = request.out / "data" / name
+        elif (root := dataset.find()) and not is_simulated(root):
+            roots[name] = root
+        elif name in needed:
+            simulated = f"{root} holds simulated data, which is used only if you name it: --data {name}={root}"
+            missing.append(simulated if root else dataset.missing_message())
+    runnable = any(
+        request.selects(table, row) and set(recipe.datasets(row)) <= set(roots) for table, row in recipe.rows()
+    )
+    if missing and required and not (request.available and runnable):
+        raise InputError(
+            "\n".join(missing) + "\nName another folder with --data DATASET=ROOT (for make, DATA=DATASET=ROOT), "
+            "or set HANDLAB_DATA.\nTo try every row on simulated data in a few minutes: "
+            f"make reproduce-{recipe.name} SCALE=smoke, or handlab reproduce {recipe.name} --scale smoke"
+        )
+    return roots
+
+
+def _simulate(request: Request, name: str, root: Path) -> None:
+    if is_first_rank():
+        dataset_named(name).simulate(root, **request.recipe.scales[request.scale].simulate.get(name, {}))
+    deadline = time.monotonic() + _WAIT_FOR_FIRST_RANK_SECONDS
+    while not root.exists():
+        if time.monotonic() > deadline:
+            raise InputError(f"{root} did not appear. Every node must see the same --out folder.")
+        time.sleep(0.2)
+
+
+def _skipped(request: Request, rows: list[PlannedRow]) -> str:
+    skipped = [row for row in rows if row.missing and request.selects(row.table, row.row)]
+    return "".join(f"Not run: {r.table.name}/{r.row.name} needs {', '.join(r.missing)}\n" for r in skipped)

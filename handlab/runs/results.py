@@ -1,0 +1,152 @@
+"""A recipe's finished stages as figures beside the published ones, in JSON and Markdown."""
+
+from collections.abc import Sequence
+from statistics import fmean, stdev
+from typing import Any, NamedTuple
+
+from handlab.errors import InputError
+from handlab.runs.plans import PlannedRow, Request
+from handlab.runs.records import read_record
+from handlab.runs.stages import Stage
+
+EVALUATION_NAME = "evaluation.json"
+Results = dict[str, Any]
+_SCALE_NOTES = {
+    "smoke": "Smoke scale: a few steps that check the code. The figures mean nothing.",
+    "laptop": "Laptop scale: compact networks and short schedules, not the paper's.",
+}
+_PER_RUN_COUNTS = ("frames", "frames_left_out")
+
+
+class Grid(NamedTuple):
+    """One table, ready to print. Its notes say what keeps it from being compared with the paper."""
+
+    title: str
+    notes: list[str]
+    header: list[str]
+    lines: list[list[str]]
+
+
+def evaluation_of(stage: Stage) -> dict[str, Any]:
+    """The protocol, curves and pictures that a test stage left, or nothing."""
+    path = stage.folder / stage.record()["attempt"] / EVALUATION_NAME
+    return read_record(path) if path.is_file() else {}
+
+
+def collect_results(request: Request, rows: Sequence[PlannedRow]) -> Results:
+    recipe = request.recipe
+    return {
+        "recipe": recipe.name,
+        "scale": request.scale,
+        "title": recipe.title,
+        "citation": recipe.citation,
+        "overrides": {name: value for name, value in request.overrides.items() if name != "wandb"},
+        "captions": {table.name: table.caption for table in recipe.tables},
+        "rows": [figure for row in rows for figure in _figures(request, row)],
+    }
+
+
+def _figures(request: Request, planned: PlannedRow) -> list[dict[str, Any]]:
+    finished = [done for folds in planned.runs if (done := [stage for stage in folds if stage.is_finished])]
+    protocol = _protocol(request, planned, finished)
+    figures = []
+    for heading, score in planned.table.columns.items():
+        by_seed = [[_score(stage, score) for stage in folds] for folds in finished]
+        # The spread is over seeds, each the mean of its folds; a single seed's is over its folds.
+        values = by_seed[0] if len(by_seed) == 1 else list(map(fmean, by_seed))
+        figures.append(
+            {
+                "table": planned.table.name,
+                "row": planned.row.name,
+                "metric": heading,
+                "value": fmean(values) if values else None,
+                "std": stdev(values) if len(values) > 1 else None,
+                "published": planned.row.published.get(heading),
+                "simulated": protocol.get("simulated", False),
+                "protocol": protocol,
+            }
+        )
+    return figures
+
+
+def _score(stage: Stage, name: str) -> float:
+    scores = stage.record()["scores"]
+    if name not in scores:
+        raise InputError(f"A column asks for {name}, but {stage.folder} logged only {', '.join(scores)}.")
+    return scores[name]
+
+
+def _protocol(request: Request, planned: PlannedRow, finished: list[list[Stage]]) -> dict[str, Any]:
+    if not finished:
+        return {"not_run": f"needs {', '.join(planned.missing)}" if planned.missing else "no finished run"}
+    finals = [stage for folds in finished for stage in folds]
+    protocols = [evaluation_of(stage).get("protocol", {}) for stage in finished[0]]
+    counts = {name: sum(p[name] for p in protocols) for name in _PER_RUN_COUNTS if name in protocols[0]}
+    records = [earlier.record() for stage in finals for earlier in stage.lineage]
+    runs_wanted = len(planned.runs[0]) * max(request.recipe.scales[request.scale].seeds, len(finished))
+    return (
+        protocols[0]
+        | counts
+        | {
+            "simulated": any(stage.is_simulated for stage in finals),
+            "hand_model": "MANO" if request.mano else "open hand",
+            "checkpoint": "last",
+            "seeds": [folds[0].record()["seed"] for folds in finished],
+            "folds": planned.row.folds,
+            "runs": len(finals),
+            "runs_wanted": runs_wanted,
+            "partial": len(finals) < runs_wanted,
+            "commits": sorted({record["commit"] for record in records if record["commit"]}),
+        }
+    )
+
+
+def grids(results: Results) -> list[Grid]:
+    return [_grid(results, name, caption) for name, caption in results["captions"].items()]
+
+
+def _grid(results: Results, table: str, caption: str) -> Grid:
+    figures = [figure for figure in results["rows"] if figure["table"] == table]
+    compared = any(figure["published"] is not None for figure in figures)
+    header, lines = ["Row"], {figure["row"]: [figure["row"]] for figure in figures}
+    for heading in dict.fromkeys(figure["metric"] for figure in figures):
+        header += [f"{heading}, measured", f"{heading}, published"] if compared else [heading]
+    for figure in figures:
+        published = "none" if figure["published"] is None else f"{figure['published']:.2f}"
+        lines[figure["row"]] += [_measured(figure), published] if compared else [_measured(figure)]
+    for row, protocol in {figure["row"]: figure["protocol"] for figure in figures}.items():
+        lines[row].append(_runs(protocol))
+
+    notes = [_SCALE_NOTES[results["scale"]]] if results["scale"] in _SCALE_NOTES else []
+    if any(figure["simulated"] for figure in figures):
+        notes.insert(0, "Measured on simulated data" + (", published on real data." if compared else "."))
+    if results["overrides"]:
+        notes.append(f"Changed from the recipe: {', '.join(f'{k}={v}' for k, v in results['overrides'].items())}.")
+    return Grid(f"Table {table}. {caption}", notes, [*header, "Runs"], list(lines.values()))
+
+
+def _measured(figure: dict[str, Any]) -> str:
+    if figure["value"] is None:
+        return "not run"
+    return f"{figure['value']:.2f}" + ("" if figure["std"] is None else f" ± {figure['std']:.2f}")
+
+
+def _runs(protocol: dict[str, Any]) -> str:
+    if "not_run" in protocol:
+        return protocol["not_run"]
+    return f"partial: {protocol['runs']} of {protocol['runs_wanted']}" if protocol["partial"] else str(protocol["runs"])
+
+
+def as_markdown(results: Results) -> str:
+    return "\n".join(map(grid_as_markdown, grids(results)))
+
+
+def grid_as_markdown(grid: Grid) -> str:
+    cells = [[_escaped(cell) for cell in line] for line in (grid.header, *grid.lines)]
+    cells.insert(1, ["---", *["---:"] * (len(grid.header) - 1)])
+    heading = " ".join([f"**{_escaped(grid.title)}**", *map(_escaped, grid.notes)])
+    return heading + "\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in cells)
+
+
+def _escaped(text: str) -> str:
+    return "".join(f"\\{character}" if character in "\\`*<>[]|" else character for character in " ".join(text.split()))

@@ -1,0 +1,106 @@
+"""A stage is one `handlab fit` or `handlab test`, in a folder named after all that determines its result."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+from natsort import natsorted
+
+from datamodules.catalogue import fingerprint
+from handlab.errors import InputError
+from handlab.runs.configs import Settings, as_arguments
+from handlab.runs.records import read_record
+
+RECORD_NAME = "stage.json"
+_INPUT_FILES = ("model.weights", "model.mano")
+# These change where a stage runs or what it shows, and not what it learns. Inputs count by their contents.
+_INCIDENTAL = (
+    *_INPUT_FILES,
+    "checkpoint_seconds",
+    "data.root",
+    "data.workers",
+    "trainer.default_root_dir",
+    "trainer.enable_model_summary",
+    "trainer.enable_progress_bar",
+    "trainer.logger",
+    "wandb",
+)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Two stages with the same `folder` are the same stage.
+
+    Attributes:
+        name: Starts the folder's name.
+        home: The folder that holds every stage's folder.
+        parent: The stage whose weights this one starts from.
+        data_stamp: Changes when the files of its dataset do.
+    """
+
+    name: str
+    verb: Literal["fit", "test"]
+    settings: Settings
+    home: Path
+    parent: "Stage | None" = None
+    data_stamp: str = ""
+
+    @cached_property
+    def folder(self) -> Path:
+        essential = {name: value for name, value in self.settings.items() if not name.startswith(_INCIDENTAL)}
+        inputs = [self.parent and self.parent.folder.name, self.data_stamp, *map(_stamp, self.input_files)]
+        digest = hashlib.sha256(json.dumps([self.verb, essential, inputs], sort_keys=True, default=str).encode())
+        return self.home / f"{self.name}-seed{self.settings.get('seed_everything', 0)}-{digest.hexdigest()[:10]}"
+
+    @property
+    def input_files(self) -> list[Path]:
+        """Weights and hand models that come from outside the run."""
+        names = [name for name in _INPUT_FILES if not (self.parent and name == "model.weights")]
+        return [Path(self.settings[name]) for name in names if self.settings.get(name) not in (None, "packaged")]
+
+    @property
+    def is_finished(self) -> bool:
+        return (self.folder / RECORD_NAME).is_file()
+
+    @property
+    def last_checkpoint(self) -> Path | None:
+        return next(reversed(natsorted(self.folder.glob("version_*/checkpoints/last.ckpt"))), None)
+
+    @property
+    def status(self) -> str:
+        return "finished" if self.is_finished else "to resume" if self.last_checkpoint else "to run"
+
+    @property
+    def lineage(self) -> list["Stage"]:
+        """The stages that lead to this one, then itself."""
+        return [*(self.parent.lineage if self.parent else []), self]
+
+    @property
+    def is_simulated(self) -> bool:
+        """Whether a finished stage's scores owe anything to simulated data, other than pre-training on renders."""
+        sources = [stage.record()["data"] for stage in self.lineage]
+        return sources[-1] == "rendered" or "simulated" in sources
+
+    def record(self) -> dict[str, Any]:
+        return read_record(self.folder / RECORD_NAME)
+
+    def arguments(self) -> list[str]:
+        places = {"trainer.default_root_dir": str(self.folder)}
+        if self.parent:
+            places["model.weights"] = str(self.parent.folder)
+        return [self.verb, *as_arguments(self.settings | places)]
+
+
+def folder_stamp(root: Path) -> str:
+    """Changes with any file below `root`, hidden ones aside."""
+    paths = (path for path in root.rglob("[!.]*") if "/." not in f"/{path.relative_to(root).as_posix()}")
+    return fingerprint(sorted(filter(Path.is_file, paths)))
+
+
+def _stamp(path: Path) -> str:
+    if not path.exists():
+        raise InputError(f"{path} does not exist, and a stage needs it as its weights or its hand model.")
+    return folder_stamp(path) if path.is_dir() else fingerprint([path])

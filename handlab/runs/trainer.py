@@ -1,0 +1,183 @@
+"""`handlab fit`, `validate` and `test`: LightningCLI with this project's defaults."""
+
+import logging
+import os
+import sys
+import warnings
+from argparse import ArgumentError
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from lightning import LightningDataModule, Trainer
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI, instantiate_class
+from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.utilities.model_helpers import is_overridden
+
+from datamodules.depth import DepthDataModule
+from handlab.errors import InputError
+from handlab.methods.base import Phase
+from handlab.runs.checkpoints import LastCheckpoint, SafeCheckpointIO
+from handlab.runs.evaluation import DepthEvaluation
+from handlab.runs.hardware import fastest_safe_precision, is_distributed
+from handlab.runs.shipped import shipped_or_own
+from handlab.runs.tracking import import_wandb
+
+_EXAMPLES = {
+    "fit": "handlab fit --config experiments/dsf/pretrain.yaml --trainer.max_steps 100",
+    "validate": "handlab validate --config experiments/dsf/pretrain.yaml --model.weights runs/dsf-pretrain",
+    "test": "handlab test --config experiments/dsf/test.yaml --model.weights runs/dsf-finetune",
+}
+_HARMLESS_WARNINGS = (
+    "LightningCLI's args parameter is intended",  # the command line reaches it through our own parser
+    ".*does not have many workers",  # samples are rendered or cropped on the training device
+    ".*LeafSpec.*is deprecated",  # Lightning's own use of torch
+    ".*is not supported by the model summary",
+    ".*uses `DistributedSampler` internally",  # our metrics drop the repeats that it adds
+    ".*pin_memory.*no accelerator",
+    "Total length of `list` across ranks is zero",  # a dataset with no validation split
+    "The number of training batches .* is smaller than the logging",  # steps are counted across epochs
+    "The dirpath has changed from",  # each attempt has its own folder
+)
+
+
+class TrainerCLI(LightningCLI):
+    """Each run gets a new folder, `default_root_dir/version_N`, for its config, logs and weights."""
+
+    def __init__(self, arguments: list[str], validate_after_fit: bool = False) -> None:
+        self._validate_after_fit = validate_after_fit
+        # A mistake raises ArgumentError, where the parser would print pages of usage and exit.
+        parsers = {
+            verb: {"epilog": f"example: {example}", "exit_on_error": False} for verb, example in _EXAMPLES.items()
+        }
+        super().__init__(
+            Phase,
+            LightningDataModule,
+            subclass_mode_model=True,
+            subclass_mode_data=True,
+            seed_everything_default=0,
+            trainer_defaults={
+                "default_root_dir": "runs",
+                "num_sanity_val_steps": 0,
+                "enable_model_summary": False,
+            },
+            auto_configure_optimizers=False,
+            parser_kwargs={"prog": "handlab", "exit_on_error": False, **parsers},
+            args=arguments,
+        )
+
+    @staticmethod
+    def subcommands() -> dict[str, set[str]]:
+        return {verb: skipped for verb, skipped in LightningCLI.subcommands().items() if verb in _EXAMPLES}
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        parser.add_argument("--checkpoint_seconds", type=float, default=60, help="Time between checkpoints.")
+        parser.add_argument("--wandb", type=str | None, help="Also log to this Weights & Biases project.")
+
+    def _parse_ckpt_path(self) -> None:
+        """Settings come from the config and the command line alone, never from a checkpoint."""
+
+    def instantiate_classes(self) -> None:
+        try:
+            super().instantiate_classes()
+        except ValueError as error:  # a constructor refused its settings, and the parser may have wrapped that
+            raise InputError(str(error.__cause__ if isinstance(error.__cause__, InputError) else error)) from None
+
+    def instantiate_trainer(self, **kwargs: Any) -> Trainer:
+        settings = self._get(self.config_init, "trainer")
+        if settings.strategy == "auto" and is_distributed(settings.accelerator, settings.devices, settings.num_nodes):
+            kwargs["strategy"] = "ddp_find_unused_parameters_true"  # a loss that is switched off can idle a branch
+        callbacks = [DepthEvaluation(), *_as_list(settings.callbacks)]
+        if settings.enable_checkpointing is not False:
+            callbacks.insert(0, LastCheckpoint(self._get(self.config, "checkpoint_seconds")))
+        return super().instantiate_trainer(
+            precision=settings.precision or fastest_safe_precision(settings.accelerator),
+            logger=self._loggers(settings),
+            plugins=[SafeCheckpointIO(), *_as_list(settings.plugins)],
+            callbacks=callbacks,
+            **kwargs,
+        )
+
+    def _loggers(self, settings: Any) -> list[Logger]:
+        """The first one names the run's folder."""
+        root = Path(settings.default_root_dir)
+        loggers = [CSVLogger(root, name="", flush_logs_every_n_steps=1), *_as_list(settings.logger)]
+        if project := self._get(self.config, "wandb"):
+            import_wandb()
+            root.mkdir(parents=True, exist_ok=True)
+            config = {name: value for name, value in self.config[self.subcommand].items() if name != "config"}
+            loggers.append(WandbLogger(root.name, root, project=project, job_type=self.subcommand, config=config))
+        return loggers
+
+    def before_fit(self) -> None:
+        if not is_overridden("training_step", self.model):
+            raise InputError(f"{type(self.model).__name__} only scores. Use `handlab test` with this config.")
+
+    def after_fit(self) -> None:
+        if self._validate_after_fit:
+            self.trainer.validate(self.model, datamodule=self.datamodule, verbose=False)
+
+
+class _CheckOnly(TrainerCLI):
+    """Reads the settings and looks for the data's files, and builds and runs nothing."""
+
+    def instantiate_classes(self) -> None:
+        data = instantiate_class((), self._get(self.config, "data").as_dict())
+        if isinstance(data, DepthDataModule):
+            data.check_files("test" if self.subcommand == "test" else "train")
+
+    def _set_seed(self) -> None:
+        pass
+
+    def _run_subcommand(self, subcommand: str) -> None:
+        pass
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None or isinstance(value, bool) else [value]
+
+
+def _quieten() -> None:
+    for message in _HARMLESS_WARNINGS:
+        warnings.filterwarnings("ignore", message)
+    os.environ.setdefault("JSONARGPARSE_DEPRECATION_WARNINGS", "off")  # about Lightning's calls, for a version we bar
+    logging.getLogger("lightning.pytorch.utilities.rank_zero").addFilter(_is_not_an_advertisement)
+
+
+def _is_not_an_advertisement(record: logging.LogRecord) -> bool:
+    return "Tip:" not in record.getMessage()
+
+
+@contextmanager
+def _mistakes_as_input_errors(advice: str) -> Iterator[None]:
+    try:
+        yield
+    except (ArgumentError, MisconfigurationException) as error:
+        raise InputError(f"{error}\n{advice}") from None
+
+
+def check_arguments(arguments: list[str], what: str) -> None:
+    """Raise what running these would raise for a wrong setting or a missing file of the dataset."""
+    _quieten()
+    with _mistakes_as_input_errors(f"That is in {what}."):
+        _CheckOnly(arguments)
+
+
+def run_trainer(arguments: list[str], validate_after_fit: bool = False) -> TrainerCLI:
+    _quieten()
+    arguments = [_with_shipped_config(*pair) for pair in pairwise(["", *arguments])]
+    try:
+        with _mistakes_as_input_errors(f"See handlab {arguments[0]} --help."):
+            return TrainerCLI(arguments, validate_after_fit)
+    finally:
+        if "wandb" in sys.modules:  # or the next stage in this process would log into this one's run
+            sys.modules["wandb"].finish()
+
+
+def _with_shipped_config(previous: str, argument: str) -> str:
+    if argument.startswith("--config="):
+        return f"--config={shipped_or_own(argument.removeprefix('--config='))}"
+    return str(shipped_or_own(argument)) if previous in ("--config", "-c") else argument

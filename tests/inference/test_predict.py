@@ -1,0 +1,89 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from handlab.inference import predictions
+from handlab.skeletons import HAND21
+from tests.helpers import read_csv
+
+PREDICT = ("predict", "in", "--camera", "nyu", "--out", "out")
+
+
+@pytest.fixture(autouse=True)
+def _one_frame(nyu_root, _own_folder_and_seed):
+    Path("in").mkdir()
+    shutil.copy(nyu_root / "train/depth_1_0000001.png", "in/a.png")
+
+
+def test_every_frame_gets_a_row_and_every_hand_its_files(handlab_ok):
+    Path("in/take 2").mkdir()
+    shutil.copy("in/a.png", "in/take 2/a.png")
+    Path("in/broken.png").write_text("not a picture")
+    Path("in/notes.txt").write_text("not a frame")
+    Image.fromarray(np.zeros((480, 640), np.uint16)).save("in/empty.png")
+    handlab_ok(*PREDICT, "--mesh")
+
+    statuses = {row["frame"]: row["status"] for row in read_csv("out/frames.csv")}
+    assert statuses == {"a.png": "ok", "broken.png": "unreadable", "empty.png": "no_hand", "take 2/a.png": "ok"}
+    joints = read_csv("out/joints.csv")
+    assert list(joints[0]) == ["frame", "joint", "u", "v", "x_mm", "y_mm", "z_mm", "confidence"]
+    assert [row["joint"] for row in joints] == [*HAND21.joints] * 2
+    assert float(joints[0]["u"]) == pytest.approx(
+        320 + 588.03 * float(joints[0]["x_mm"]) / float(joints[0]["z_mm"]), abs=0.02
+    )
+    assert Image.open("out/overlays/take 2/a.png.jpg").size == (512, 256)
+    assert Path("out/meshes/a.png.obj").read_text().count("\nf ") == 1596
+
+
+def test_earlier_results_are_replaced_only_when_asked_and_only_whole(handlab_ok, handlab_fails, monkeypatch):
+    handlab_ok(*PREDICT, "--mesh")
+    assert "--overwrite" in handlab_fails(*PREDICT)
+
+    def full_disk(*_, **__):
+        raise OSError("No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(predictions, "draw_overlay", full_disk)
+        assert "No space left" in handlab_fails(*PREDICT, "--overwrite")
+    assert sorted(path.name for path in Path("out").iterdir()) == ["frames.csv", "joints.csv", "meshes", "overlays"]
+    assert len(read_csv("out/joints.csv")) == 21
+
+    handlab_ok(*PREDICT, "--overwrite", "--no-overlay")
+    assert sorted(path.name for path in Path("out").iterdir()) == ["frames.csv", "joints.csv"]
+
+
+def test_a_users_own_folder_is_never_overwritten(handlab_fails):
+    Path("out/meshes").mkdir(parents=True)
+    assert "not from an earlier prediction" in handlab_fails(*PREDICT, "--overwrite")
+
+
+def test_a_file_name_cannot_become_a_formula(handlab_ok):
+    Path("in/a.png").rename('in/=SUM(1,"2").png')
+    handlab_ok(*PREDICT)
+    assert read_csv("out/frames.csv")[0]["frame"] == read_csv("out/joints.csv")[0]["frame"] == './=SUM(1,"2").png'
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["in"], "need --camera"),
+        (["in", "--camera", "kinect2"], "this camera's are 512 x 424"),
+        (["nowhere", "--camera", "nyu"], "nowhere does not exist"),
+        (["in", "--camera", "nyu", "--weights", "in"], "not a run folder"),
+        (["in", "--camera", "nyu", "--depth-scale", "100"], "unit is probably wrong"),
+    ],
+)
+def test_mistakes_are_named(handlab_fails, arguments, message):
+    assert message in handlab_fails("predict", *arguments, "--out", "out")
+    assert not Path("out/joints.csv").exists()
+
+
+def test_three_real_nyu_frames(handlab_ok, samples):
+    handlab_ok("predict", samples / "data/depth/nyu/labelled", "--camera", "nyu", "--out", "out")
+    printed = subprocess.check_output([sys.executable, samples / "tools/score_real_depth.py", "out/joints.csv"])
+    assert float(printed.split()[-1]) <= 15

@@ -1,0 +1,60 @@
+"""Code that the tests put inside other processes."""
+
+import os
+import signal
+import sys
+from pathlib import Path
+
+import torch
+from lightning import Callback
+
+
+class RankProbe(Callback):
+    """Saves what each rank fed its network, and the weights that it ended with."""
+
+    def on_train_start(self, trainer, module):
+        self.inputs = []
+        module.network.register_forward_pre_hook(
+            lambda net, inputs: self.inputs.append(inputs[0]) if net.training else None
+        )
+
+    def on_train_end(self, trainer, module):
+        seen = {
+            "module": type(module).__name__,
+            "precision": trainer.precision,
+            "inputs": torch.cat(self.inputs),
+            "parameters": torch.nn.utils.parameters_to_vector(p.contiguous() for p in module.parameters()),
+        }
+        torch.save(seen, Path(trainer.default_root_dir) / f"rank{trainer.global_rank}.pt")
+
+
+def die_on_call(owner, name, number, before=lambda *arguments: None):
+    original, calls = getattr(owner, name), iter(range(1, 10**9))
+
+    def replacement(*arguments, **options):
+        if next(calls) == number:
+            before(*arguments)
+            os.kill(os.getpid(), signal.SIGKILL)
+        return original(*arguments, **options)
+
+    setattr(owner, name, replacement)
+
+
+def write_half(_, file):
+    file.write(b"PK\x03\x04 half a checkpoint")
+    file.flush()
+
+
+if __name__ == "__main__":
+    from datamodules import patch_cache
+    from handlab.cli.main import main
+    from handlab.methods.dsf.finetune import DSFFinetune
+
+    moment, *command = sys.argv[1:]
+    if moment == "checkpoint":
+        die_on_call(torch, "save", 4, write_half)
+    elif moment == "cache":
+        die_on_call(patch_cache, "cut_patch", 3)
+    else:
+        die_on_call(DSFFinetune, "loss_terms", 4)
+    sys.exit(main(command))

@@ -1,0 +1,150 @@
+"""Every shipped config and sweep, through the real command line. A new one is covered by being there."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import given, strategies
+
+from datamodules.catalogue import DATASETS
+from handlab.cli.main import TRAINER_VERBS, VERBS, main
+from handlab.runs.configs import as_arguments, flattened, merged, parse_value, read_yaml
+from handlab.runs.recipes import load_recipe, shipped_recipes
+from handlab.runs.shipped import EXPERIMENTS
+from handlab.runs.sweeps import Sweep
+from handlab.runs.trainer import check_arguments
+from tests.helpers import read_csv
+
+CONFIGS = sorted(path for path in EXPERIMENTS.glob("*/*.yaml") if path.name != "recipe.yaml")
+LAYERS = [[path] for path in CONFIGS] + [
+    [p.parents[1] / p.name, p] for p in sorted(EXPERIMENTS.glob("*/laptop/*.yaml"))
+]
+TEST_CONFIGS = {
+    r.folder / s.config for r in map(load_recipe, shipped_recipes()) for s in r.stages.values() if s.verb == "test"
+}
+BRIEF = {
+    "data.batch_size": 2,
+    "trainer.max_steps": 1,
+    "trainer.log_every_n_steps": 1,
+    "trainer.enable_checkpointing": False,
+}
+BRIEF |= {"trainer.limit_val_batches": 1, "trainer.limit_test_batches": 1, "trainer.val_check_interval": 1}
+REQUIRED = {"depth-folder": {"data.camera": "kinect2", "data.hand": "right"}}
+
+
+@pytest.fixture(scope="module")
+def run_config(tmp_path_factory):
+    """Runs a config for one step, after any config whose output it starts from, and returns its run folder."""
+    home, by_output = (
+        tmp_path_factory.mktemp("configs"),
+        {flattened(read_yaml(p))["trainer.default_root_dir"]: p for p in CONFIGS},
+    )
+
+    def run(*paths):
+        out = home / "-".join(paths[-1].relative_to(EXPERIMENTS).parts)
+        if out.exists():
+            return out
+        settings, changes = merged(*map(read_yaml, paths)), BRIEF | {"trainer.default_root_dir": str(out)}
+        if source := by_output.get(settings.get("model.weights")):
+            changes["model.weights"] = str(run(source))
+        if ".dsf." in settings["model.class_path"]:
+            changes["model.synthesis.poses"] = 16  # only to save seconds
+        for dataset in DATASETS.values():
+            if settings["data.class_path"].endswith(f".{dataset.datamodule}"):
+                if not (home / dataset.name).exists():
+                    assert (
+                        main(
+                            [
+                                "data",
+                                "simulate",
+                                dataset.name,
+                                str(home / dataset.name),
+                                "--frames=5",
+                                *["--test-frames=2"] * (dataset.name not in REQUIRED),
+                            ]
+                        )
+                        == 0
+                    )
+                changes |= {"data.root": str(home / dataset.name), **REQUIRED.get(dataset.name, {})}
+        verb = "test" if paths[0] in TEST_CONFIGS else "fit"
+        assert main([verb, *(f"--config={path}" for path in paths), *as_arguments(changes)]) == 0
+        return out
+
+    return run
+
+
+@pytest.mark.parametrize("paths", LAYERS, ids=lambda paths: str(paths[-1].relative_to(EXPERIMENTS)))
+def test_config_runs(run_config, paths):
+    folder = run_config(*paths) / "version_0"
+    logged = {name for row in read_csv(folder / "metrics.csv") for name, value in row.items() if value}
+    assert (folder / "config.yaml").is_file()
+    if paths[0] in TEST_CONFIGS:
+        assert any(name.startswith("test/") for name in logged)
+    else:
+        assert "train/loss" in logged
+        assert (folder / "weights.safetensors").is_file()
+
+
+@pytest.mark.parametrize("path", sorted(EXPERIMENTS.glob("*/sweeps/*.yaml")), ids=lambda path: path.name)
+def test_sweep_names_real_settings(path, nyu_root, monkeypatch):
+    monkeypatch.setenv("HANDLAB_DATA", str(nyu_root.parent))
+    sweep = Sweep(path)
+    trials = sweep.trials(None, seed=0)
+    assert len(trials) > 1
+    check_arguments(["fit", *as_arguments(merged(sweep.base_settings(), trials[-1]))], path.name)
+
+
+def test_own_frames_keeps_rendering_what_the_packaged_weights_were_trained_on():
+    packaged, own = (flattened(read_yaml(EXPERIMENTS / "dsf" / name)) for name in ("packaged.yaml", "own-frames.yaml"))
+    assert {name: value for name, value in packaged.items() if ".synthesis." in name}.items() <= own.items()
+
+
+@given(
+    strategies.none()
+    | strategies.booleans()
+    | strategies.floats(allow_nan=False)
+    | strategies.lists(strategies.integers())
+)
+def test_a_value_survives_the_command_line(value):
+    assert parse_value(as_arguments({"a": value})[0].removeprefix("--a=")) == value
+
+
+def test_a_setting_has_one_name_however_it_is_written():
+    nested = {"model": {"init_args": {"optimisation": {"lr": 1}, "network": {"stages": 2}}}}
+    assert merged(nested, {"model.init_args.optimisation.lr": 2, "model.network": None}) == {
+        "model.optimisation.lr": 2,
+        "model.network": None,
+    }
+
+
+@pytest.mark.parametrize("verb", [*VERBS, *TRAINER_VERBS])
+def test_help_has_an_example(verb, capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main([verb, "--help"])
+    assert f"handlab {verb}" in " ".join(capsys.readouterr().out.partition("example:")[2].split())
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--config=experiments/dsf/pretrain.yaml", "--model.synthesis.veiw=0"], "veiw"),
+        (["--config=absent.yaml"], "absent.yaml"),
+        (["--config=experiments/dsf/pretrain.yaml", "--model.mano=absent.pkl"], "absent.pkl is not a usable MANO"),
+        (["--config=experiments/dsf/pretrain.yaml", "--trainer.devices=0"], "devices"),
+        (["--config=experiments/dsf/finetune.yaml"], "no weights at runs/dsf-pretrain"),
+        (["--config=experiments/dsf/finetune.yaml", "--model.weights=packaged"], "Download it from"),
+        (["--config=experiments/dsf/test.yaml", "--model.weights=packaged"], "only scores"),
+        (["--config=experiments/dsf/own-frames.yaml"], "camera"),
+    ],
+)
+def test_a_mistake_gets_one_short_message(handlab_fails, options, message):
+    error = handlab_fails("fit", *options)
+    assert message in error
+    assert len(error.splitlines()) < 15
+
+
+def test_a_run_can_be_validated_from_its_own_config_and_checkpoint(handlab_ok):
+    configs = ["--config=experiments/dsf/pretrain.yaml", "--config=experiments/dsf/smoke/pretrain.yaml"]
+    handlab_ok("fit", *configs, "--trainer.default_root_dir=run")
+    handlab_ok("validate", "--config=run/version_0/config.yaml", "--ckpt_path=run/version_0/checkpoints/last.ckpt")
+    first, second = (read_csv(Path(f"run/version_{n}/metrics.csv"))[-1] for n in (0, 1))
+    assert float(second["val/pwe_aje_mm"]) == pytest.approx(float(first["val/pwe_aje_mm"]), abs=1e-4)

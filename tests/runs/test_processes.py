@@ -1,0 +1,156 @@
+"""Several processes at once, and processes that are killed."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+from pkgutil import walk_packages
+
+import pytest
+import torch
+
+import handlab.methods
+from handlab.methods.base import Phase
+from handlab.runs.hardware import is_distributed
+from handlab.runs.recipes import shipped_recipes
+from tests.helpers import REPOSITORY, finished_stages, read_csv, read_json
+
+TWO_PROCESSES = [
+    "trainer.accelerator=cpu",
+    "trainer.precision=bf16-mixed",
+    "trainer.callbacks=[tests.runs.probes.RankProbe]",
+]
+SELF_SUPERVISED = ["reproduce", "dsf", "--scale", "smoke", "--rows", "Synth-SelfSup", "--out", "out"]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return str(server.getsockname()[1])
+
+
+def start(*arguments, **variables):
+    local = {"PYTHONPATH": str(REPOSITORY), "OMP_NUM_THREADS": "1", "MASTER_ADDR": "127.0.0.1"}
+    loopback = {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
+    return subprocess.Popen([sys.executable, *map(str, arguments)], env=os.environ | local | loopback | variables)
+
+
+def finish(*processes):
+    try:
+        return [process.wait(timeout=400) for process in processes]
+    finally:
+        for process in processes:
+            process.kill()
+
+
+def rank_pairs(out):
+    folders = [path.parent for path in Path(out).rglob("rank0.pt")]
+    return [[torch.load(folder / f"rank{rank}.pt") for rank in (0, 1)] for folder in folders]
+
+
+def trainable_modules():
+    modules = [import_module(found.name) for found in walk_packages(handlab.methods.__path__, "handlab.methods.")]
+    classes = {value for module in modules for value in vars(module).values() if isinstance(value, type)}
+    return sorted(c.__name__ for c in classes if issubclass(c, Phase) and "training_step" in vars(c))
+
+
+@pytest.fixture(scope="module")
+def under_torchrun(tmp_path_factory):
+    """Every recipe at the smoke scale on two processes, one launch for each."""
+    home = tmp_path_factory.mktemp("torchrun")
+    for recipe in shipped_recipes():
+        launcher = [
+            "-m",
+            "torch.distributed.run",
+            "--nproc-per-node=2",
+            "--master-addr=127.0.0.1",
+            f"--master-port={free_port()}",
+        ]
+        command = [
+            "reproduce",
+            recipe,
+            "--scale",
+            "smoke",
+            "--out",
+            home / recipe,
+            "--set",
+            "trainer.devices=2",
+            *TWO_PROCESSES,
+        ]
+        assert finish(start(*launcher, "-m", "handlab", *command)) == [0]
+    return home
+
+
+@pytest.mark.parametrize("module", trainable_modules())
+def test_ranks_see_different_samples_and_end_with_equal_weights(under_torchrun, module):
+    pairs = [pair for pair in rank_pairs(under_torchrun) if pair[0]["module"] == module]
+    assert pairs, f"no recipe trains {module}"
+    for first, second in pairs:
+        assert first["precision"] == "bf16-mixed"
+        assert torch.equal(first["parameters"], second["parameters"])
+        inputs = torch.cat([first["inputs"], second["inputs"]])
+        assert len(inputs.unique(dim=0)) == len(inputs)
+
+
+def test_one_and_two_processes_agree_on_a_test_set_of_odd_size(under_torchrun, handlab_ok):
+    stage = next(under_torchrun.glob("dsf/stages/test-*"))
+    config = f"--config={stage}/version_0/config.yaml"
+    handlab_ok("test", config, "--trainer.devices=1", "--trainer.default_root_dir=one")
+    one, two = (read_json(Path(folder, "version_0/evaluation.json")) for folder in ("one", stage))
+    assert read_json(stage / "stage.json")["devices"] == 2
+    assert one["protocol"]["frames"] == two["protocol"]["frames"] == 15
+    assert one["scores"] == pytest.approx(two["scores"], abs=1e-4)
+    assert len((stage / "version_0/pwe_view1.txt").read_text().splitlines()) == 5
+
+
+@pytest.mark.parametrize(
+    ("devices", "nodes", "expected"),
+    [(1, 1, False), ("auto", 1, False), (2, 1, True), ("0,1", 1, True), ([3], 1, False), (1, 2, True)],
+)
+def test_counting_processes(devices, nodes, expected):
+    assert is_distributed("cpu", devices, nodes) == expected
+
+
+@pytest.mark.slow
+def test_lightning_starts_the_other_process_itself_and_a_branch_may_be_idle():
+    idle_branch = [f"pretrain:model.supervised.{term}=0" for term in ("mesh", "shape", "scale")]
+    command = ["-m", "handlab", *SELF_SUPERVISED, "--set", "trainer.devices=2", *TWO_PROCESSES, *idle_branch]
+    assert finish(start(*command, MASTER_PORT=free_port())) == [0]
+    assert [torch.equal(first["parameters"], second["parameters"]) for first, second in rank_pairs("out")] == [True] * 2
+
+
+@pytest.mark.slow
+def test_two_nodes_with_slurms_variables():
+    command = ["-m", "handlab", *SELF_SUPERVISED, "--set", "trainer.devices=1", "trainer.num_nodes=2", *TWO_PROCESSES]
+    job = {
+        "SLURM_JOB_NAME": "test",
+        "SLURM_NTASKS": "2",
+        "SLURM_NNODES": "2",
+        "SLURM_NTASKS_PER_NODE": "1",
+        "SLURM_LOCALID": "0",
+    }
+    job["MASTER_PORT"] = free_port()
+    assert finish(*(start(*command, **job, SLURM_PROCID=rank, SLURM_NODEID=rank) for rank in "01")) == [0, 0]
+    assert [torch.equal(first["parameters"], second["parameters"]) for first, second in rank_pairs("out")] == [True] * 2
+    assert Path("out/report.html").is_file()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("moment", "interrupted"), [("checkpoint", "pretrain"), ("cache", None), ("stage", "finetune")]
+)
+def test_a_killed_run_finishes_when_repeated(handlab_ok, moment, interrupted):
+    command = [*SELF_SUPERVISED, "--set", "checkpoint_seconds=0"]
+    assert finish(start("-m", "tests.runs.probes", moment, *command)) == [-signal.SIGKILL]
+    before = finished_stages("out")
+    assert len(before) == (moment == "stage")
+    handlab_ok(*command)
+    assert len(finished_stages("out")) == 3
+    assert before.items() <= finished_stages("out").items()
+    if interrupted:
+        folder = next(Path("out").glob(f"stages/{interrupted}-*"))
+        steps = [int(row["step"]) for row in read_csv(folder / "version_1/metrics.csv")]
+        assert steps[0] > 0
+        assert steps[-1] == {"pretrain": 7, "finetune": 3}[interrupted]

@@ -1,0 +1,242 @@
+import json
+import os
+import re
+import shutil
+import statistics
+from pathlib import Path
+
+import pytest
+import yaml
+from filelock import FileLock
+
+from handlab.cli.main import main
+from handlab.runs.shipped import EXPERIMENTS
+from tests.helpers import finished_stages, read_json
+
+SMOKE = ("reproduce", "dsf", "--scale", "smoke", "--out", "out")
+
+
+@pytest.fixture(scope="module")
+def _finished(tmp_path_factory):
+    out = tmp_path_factory.mktemp("smoke")
+    assert main([*SMOKE[:-1], str(out)]) == 0
+    return out
+
+
+@pytest.fixture
+def out(_finished):
+    """A private copy of a finished smoke run. That it still counts as finished shows that runs can move."""
+    return Path(shutil.copytree(_finished, "out"))
+
+
+def figure(row, out="out"):
+    return next(found for found in read_json(f"{out}/results.json")["rows"] if found["row"] == row)
+
+
+def pending(plan):
+    return sorted(re.findall(r"to run +(\w+)-", plan))
+
+
+def own_recipe(**changes):
+    folder = Path(shutil.copytree(EXPERIMENTS / "dsf", "mine"))
+    recipe = yaml.safe_load((folder / "recipe.yaml").read_text())
+    (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe | changes))
+    return ("reproduce", "mine", *SMOKE[2:])
+
+
+def one_table(*rows):
+    return [{"name": "X", "caption": "Ours", "columns": {"PWE": "test/pwe_caje_mm"}, "rows": list(rows)}]
+
+
+def test_results_stand_beside_the_published_ones_and_say_what_they_are(out):
+    results, ours = read_json(out / "results.json"), figure("Synth-SelfSup")
+    assert (results["format"], results["recipe"], results["scale"]) == (1, "dsf", "smoke")
+    assert (ours["table"], ours["metric"], ours["published"], ours["std"], ours["simulated"]) == (
+        "III",
+        "PWE",
+        14.10,
+        None,
+        True,
+    )
+    expected = {
+        "joints": "nyu11",
+        "frames": 15,
+        "frames_left_out": 0,
+        "seeds": [0],
+        "alignment": "none",
+        "partial": False,
+    }
+    assert expected.items() <= ours["protocol"].items()
+    for name in ("results.md", "report.html"):
+        text = (out / name).read_text()
+        assert text.count("Measured on simulated data") == text.count("Smoke scale") == len(results["captions"])
+        assert f"{ours['value']:.2f}" in text
+
+
+def test_the_page_is_self_contained(out):
+    links = re.findall(r'(?:src|href)="([^"]*)"', (out / "report.html").read_text())
+    assert len(links) > 20
+    assert all(link.startswith("data:") for link in links)
+
+
+def test_rows_share_stages_and_each_stage_says_how_it_was_made(out):
+    assert sorted(name.partition("-")[0] for name in finished_stages(out)) == [
+        "control",
+        "finetune",
+        *["pretrain"] * 2,
+        *["test"] * 4,
+    ]
+    folder = next(out.glob("stages/finetune-*"))
+    record = read_json(folder / "stage.json")
+    assert (out / "stages" / record["weights_from"]).is_dir()
+    assert {"seed", "commit"} <= record.keys()
+    assert "torch" in record["versions"]
+    assert (
+        yaml.safe_load((folder / "version_0/config.yaml").read_text())["model"]["init_args"]["self_supervised"]["m2p"]
+        == 100
+    )
+
+
+def test_written_predictions_score_what_was_reported(out, handlab_ok):
+    folder = next(out.glob("stages/test-*"))
+    files = [folder / "version_0/mpe_view2.txt", "--truth", folder / "version_0/truth_view2.txt"]
+    scores = json.loads(handlab_ok("score", *files, "--dataset", "nyu", "--joints", "dsf", "--json"))
+    assert scores["aje_mm"] == pytest.approx(
+        read_json(folder / "stage.json")["scores"]["test/mpe_aje_mm_view2"], abs=1e-3
+    )
+
+
+def test_repeating_the_command_runs_nothing(out, handlab_ok):
+    before = finished_stages(out)
+    handlab_ok(*SMOKE, "--set", "data.workers=2", "trainer.enable_progress_bar=false")
+    assert finished_stages(out) == before
+
+
+def test_a_changed_config_or_dataset_redoes_just_what_follows_from_it(out, handlab_ok):
+    assert pending(handlab_ok(*SMOKE, "--dry-run")) == []
+    assert pending(handlab_ok(*SMOKE, "--dry-run", "--set", "finetune:model.self_supervised.m2p=0")) == [
+        "finetune",
+        "test",
+    ]
+    os.utime(out / "data/nyu/train/depth_1_0000001.png")
+    assert pending(handlab_ok(*SMOKE, "--dry-run")) == ["finetune", *["test"] * 4]
+
+
+def test_a_dry_run_writes_nothing(handlab_ok):
+    assert len(pending(handlab_ok(*SMOKE, "--dry-run", "--rows", "i/synth", "--seeds", "2"))) == 4
+    assert "(needs nyu)" in handlab_ok("reproduce", "dsf", "--dry-run")
+    assert not list(Path().iterdir())
+
+
+def test_seeds_give_a_mean_and_a_spread(out, handlab_ok):
+    before = finished_stages(out)
+    first = figure("Synth")["value"]
+    handlab_ok(*SMOKE, "--rows", "Synth", "--seeds", "2")
+    (new,) = (name for name in finished_stages(out).keys() - before.keys() if name.startswith("test"))
+    values = [first, read_json(out / "stages" / new / "stage.json")["scores"]["test/pwe_caje_mm"]]
+    assert (figure("Synth")["value"], figure("Synth")["std"]) == pytest.approx(
+        (statistics.mean(values), statistics.stdev(values))
+    )
+    assert figure("Synth")["std"] > 0
+    assert figure("Control")["protocol"]["seeds"] == [0]
+    handlab_ok(*SMOKE)
+    assert figure("Synth")["protocol"]["seeds"] == [0, 1]
+
+
+def test_a_row_of_yaml_with_folds_and_too_few_seeds_is_partial(handlab_ok, nyu_root):
+    stages = {
+        "pretrain": {"config": "pretrain.yaml"},
+        "test": {"config": "test.yaml", "verb": "test", "data": "nyu", "set": {"data.cube_mm": "$fold"}},
+    }
+    name = "<script>alert('$x$')</script> | *a*"
+    row = {"name": name, "stages": ["pretrain", "test"], "folds": [240, 260]}
+    handlab_ok(
+        *own_recipe(stages=stages, tables=one_table(row), scales={"smoke": {"seeds": 3}}),
+        "--seeds",
+        "1",
+        "--data",
+        f"nyu={nyu_root}",
+    )
+    assert len(finished_stages("out")) == 3
+    assert figure(name)["std"] > 0
+    assert "partial: 2 of 6" in Path("out/results.md").read_text()
+    assert "<script" not in Path("out/report.html").read_text()
+    assert r"\</script\> \| \*a\*" in Path("out/results.md").read_text()
+
+
+def test_available_lists_the_rows_that_lack_data(handlab_ok, handlab_fails):
+    stages = {"a": {"config": "smoke/pretrain.yaml"}, "b": {"config": "test.yaml", "verb": "test", "data": "nyu"}}
+    stages["a"]["set"] = {
+        "model.class_path": "handlab.methods.dsf.pretrain.DSFPretrain",
+        "data.class_path": "datamodules.RenderedHandsDataModule",
+    }
+    tables = one_table({"name": "Renders", "stages": ["a"]}, {"name": "Real", "stages": ["a", "b"]})
+    tables[0]["columns"] = {"PWE": "val/pwe_aje_mm"}
+    command = (*own_recipe(stages=stages, tables=tables), "--scale", "paper", "--seeds", "1")
+    assert "The dataset nyu is not in" in handlab_fails(*command)
+    assert not finished_stages("out")
+    assert "Not run: X/Real needs nyu" in handlab_ok(*command, "--available")
+    assert (figure("Real")["value"], figure("Real")["protocol"]) == (None, {"not_run": "needs nyu"})
+    assert figure("Renders")["value"] > 0
+    assert figure("Renders")["simulated"]
+
+
+def test_without_data_it_says_how_to_get_it_and_how_to_try_anyway(handlab_fails):
+    error = handlab_fails("reproduce", "dsf")
+    assert "https://" in error
+    assert "make reproduce-dsf SCALE=smoke" in error
+    assert not list(Path().iterdir())
+
+
+def test_simulated_data_never_stands_in_unasked(handlab_fails, nyu_root, monkeypatch):
+    monkeypatch.setenv("HANDLAB_DATA", str(nyu_root.parent))
+    assert "holds simulated data" in handlab_fails("reproduce", "dsf", "--scale", "laptop")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--rows", "IX"], "matches no table or row"),
+        (["--data", "icvl=x"], "dsf uses nyu"),
+        (["--data", "nyu=x"], "not in x"),
+        (["--mano", "absent.pkl"], "absent.pkl does not exist"),
+        (["--set", "pretrain:model.weights=absent"], "absent does not exist"),
+        (["--set", "tune:model.x=1"], "names the stage tune"),
+        (["--set", "model.self_supervised.m2p=0"], "STAGE:KEY=VALUE"),
+        (["--set", "finetune:model.self_supervised.m2q=0"], "m2q"),
+    ],
+)
+def test_mistakes_are_reported_before_any_training(handlab_fails, nyu_root, options, message):
+    assert message in handlab_fails(*SMOKE, "--data", f"nyu={nyu_root}", *options)
+    assert not Path("out/stages").exists()
+
+
+def test_missing_frames_are_reported_before_any_training(handlab_fails, nyu_root):
+    Path(shutil.copytree(nyu_root, "nyu"), "test/depth_3_0000002.png").unlink()
+    assert "depth_3_0000002.png" in handlab_fails(*SMOKE, "--data", "nyu=nyu")
+    assert not Path("out/stages").exists()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"tables": one_table({"name": "A", "stages": ["nothing"]})}, "must list stages"),
+        ({"tables": one_table({"name": "A", "stages": ["test"], "publshed": {}})}, "tables.0.rows.0.publshed"),
+        ({"tables": one_table({"name": "A", "stages": ["test"], "published": {"MPE": 1}})}, "column"),
+    ],
+)
+def test_a_faulty_recipe_is_refused(handlab_fails, changes, message):
+    assert message in handlab_fails(*own_recipe(**changes))
+
+
+def test_a_loss_that_is_not_finite_stops_the_run_and_names_the_term(out, handlab_fails):
+    before = finished_stages(out)
+    assert "the loss term d2m is not finite" in handlab_fails(
+        *SMOKE, "--set", "finetune:model.self_supervised.d2m=.inf"
+    )
+    assert finished_stages(out) == before
+
+
+def test_a_second_command_is_kept_out_of_the_folder(out, handlab_fails):
+    with FileLock(out / ".lock"):
+        assert "Another handlab command" in handlab_fails(*SMOKE)
