@@ -9,13 +9,14 @@ from numpy.typing import NDArray
 from handlab.errors import InputError
 
 _INVALID = "invalid"
+_NUMBER = re.compile(r"[-+.\d]+([eE][-+]?\d+)?")
 _DECIMAL_COMMA = re.compile(r"\d,\d[^;\s]*[;\s]+[-+]?\d+,\d")
 
 
 def read_rows(path: Path, allow_invalid: bool = False) -> NDArray[np.float64]:
     """(N, C) numbers split by spaces, tabs, commas or semicolons.
 
-    Blank rows, `#` comments and heading rows are passed over. With `allow_invalid`, a row that starts with
+    Blank rows, rows that start with `# `, and heading rows are passed over. With `allow_invalid`, a row that starts with
     `invalid` keeps its place and is NaN.
     """
     try:
@@ -25,8 +26,8 @@ def read_rows(path: Path, allow_invalid: bool = False) -> NDArray[np.float64]:
     rows: list[list[float]] = []
     width = 0
     for number, line in enumerate(lines, start=1):
-        cells = line.partition("#")[0].replace(",", " ").replace(";", " ").replace('"', " ").split()
-        if not cells:
+        cells = line.replace(",", " ").replace(";", " ").replace('"', " ").split()
+        if not cells or cells[0] == "#":
             continue
         if cells[0].lower() == _INVALID and allow_invalid:
             rows.append([])
@@ -52,5 +53,5 @@ def read_rows(path: Path, allow_invalid: bool = False) -> NDArray[np.float64]:
 
 def _is_heading(cells: list[str]) -> bool:
     """Mostly words. A row of numbers with one bad cell must be an error, not a frame that goes missing."""
-    words = sum(any(map(str.isalpha, cell)) for cell in cells)
+    words = sum(not _NUMBER.fullmatch(cell) for cell in cells)
     return 2 * words >= len(cells) and cells[0].lower() != _INVALID

@@ -26,6 +26,7 @@ SideChoice = Literal["auto", "left", "right"]
 _ROLLS = 4
 _MM_PER_MISSING_OVERLAP = 15.0  # what a silhouette wholly off the hand adds to the fit's distance
 _WORST_MISFIT_MM = 14.0  # past this, the thing that was found is not a hand
+_VOTE_SOFTNESS_MM = 0.75  # a crop whose misfit is this much larger has 1 / e of the vote
 _HALF_CONFIDENCE_MM = 8.0
 
 
@@ -55,7 +56,7 @@ class Hand:
 
 
 class HandEstimator:
-    """Finds the hand, centres on a first estimate, and averages four turned crops."""
+    """Finds the hand, centres on a first estimate, and lets four turned crops vote by how well their meshes fit."""
 
     joint_names = HAND21.joints
 
@@ -107,7 +108,7 @@ class HandEstimator:
         if not misfit[side, roll] <= _WORST_MISFIT_MM:
             return None
 
-        mean = joints[side].mean(0)
+        mean = ((-misfit[side] / _VOTE_SOFTNESS_MM).softmax(0)[:, None, None] * joints[side]).sum(0)
         spread_mm = (joints[side] - mean).norm(dim=-1).mean(0)
         faces = self.network.hand.faces
         return Hand(
@@ -134,6 +135,9 @@ class HandEstimator:
             mirrored.repeat_interleave(rolls),
         )
         estimate = self.network(window.cut(depth.expand(count, -1, -1), intrinsics, sizes.crop_size), window)[-1]
-        joints = window.xyz_to_sensor(window.uvd_to_xyz(estimate.joints_uvd))
+        # A guided hand model has seen the pixel-wise joints and improves on them; an unguided one trails them.
+        joints = window.xyz_to_sensor(
+            estimate.hand.mesh.joints if sizes.guided else window.uvd_to_xyz(estimate.joints_uvd)
+        )
         vertices = window.xyz_to_sensor(estimate.hand.mesh.vertices)
         return joints.unflatten(0, (-1, rolls)), vertices.unflatten(0, (-1, rolls))

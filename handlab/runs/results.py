@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from handlab.errors import InputError
 from handlab.runs.plans import PlannedRow, Request
 from handlab.runs.records import read_record
-from handlab.runs.stages import Stage
+from handlab.runs.stages import Stage, is_incidental
 
 EVALUATION_NAME = "evaluation.json"
 Results = dict[str, Any]
@@ -40,7 +40,9 @@ def collect_results(request: Request, rows: Sequence[PlannedRow]) -> Results:
         "scale": request.scale,
         "title": recipe.title,
         "citation": recipe.citation,
-        "overrides": {name: value for name, value in request.overrides.items() if name != "wandb"},
+        "overrides": {
+            name: value for name, value in request.overrides.items() if not is_incidental(name.rpartition(":")[2])
+        },
         "captions": {table.name: table.caption for table in recipe.tables},
         "rows": [figure for row in rows for figure in _figures(request, row)],
     }

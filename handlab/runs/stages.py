@@ -16,9 +16,8 @@ from handlab.runs.records import read_record
 
 RECORD_NAME = "stage.json"
 _INPUT_FILES = ("model.weights", "model.mano")
-# These change where a stage runs or what it shows, and not what it learns. Inputs count by their contents.
+# These change where a stage runs or what it shows, and not what it learns.
 _INCIDENTAL = (
-    *_INPUT_FILES,
     "checkpoint_seconds",
     "data.root",
     "data.workers",
@@ -50,7 +49,8 @@ class Stage:
 
     @cached_property
     def folder(self) -> Path:
-        essential = {name: value for name, value in self.settings.items() if not name.startswith(_INCIDENTAL)}
+        # Input files count by their own stamps, not by where they are.
+        essential = {k: v for k, v in self.settings.items() if not (is_incidental(k) or k in _INPUT_FILES)}
         inputs = [self.parent and self.parent.folder.name, self.data_stamp, *map(_stamp, self.input_files)]
         digest = hashlib.sha256(json.dumps([self.verb, essential, inputs], sort_keys=True, default=str).encode())
         return self.home / f"{self.name}-seed{self.settings.get('seed_everything', 0)}-{digest.hexdigest()[:10]}"
@@ -92,6 +92,10 @@ class Stage:
         if self.parent:
             places["model.weights"] = str(self.parent.folder)
         return [self.verb, *as_arguments(self.settings | places)]
+
+
+def is_incidental(setting: str) -> bool:
+    return setting.startswith(_INCIDENTAL)
 
 
 def folder_stamp(root: Path) -> str:

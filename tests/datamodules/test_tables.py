@@ -40,6 +40,7 @@ def test_an_invalid_row_keeps_its_place():
         ("1 2 3\n4 5\n", "line 2 has 2 numbers"),
         ("1 2 x\n4 5 6\n", "line 1: could not convert"),
         ("1 2 3\nsee notes\n", "line 2: could not convert"),
+        ("#DIV/0! 2e1 3e1\n4 5 6\n", "line 1: could not convert"),
         ("1 nan 3\n", "not finite"),
         ("invalid\n1 2 3\n", "line 1"),
         ("1,5;2,5;3,5\n", "decimal commas"),

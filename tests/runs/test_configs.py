@@ -27,7 +27,7 @@ BRIEF = {
     "trainer.log_every_n_steps": 1,
     "trainer.enable_checkpointing": False,
 }
-BRIEF |= {"trainer.limit_val_batches": 1, "trainer.limit_test_batches": 1, "trainer.val_check_interval": 1}
+BRIEF |= {"trainer.limit_val_batches": 2, "trainer.limit_test_batches": 2, "trainer.val_check_interval": 1}
 REQUIRED = {"depth-folder": {"data.camera": "kinect2", "data.hand": "right"}}
 
 
