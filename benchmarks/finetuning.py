@@ -14,12 +14,13 @@ from handlab.geometry.draws import Draws
 from handlab.hand.samples import Synthesis
 from handlab.methods.dsf.finetune import DSFFinetune
 from handlab.methods.dsf.self_supervision import SelfSupervision
-from handlab.runs.hardware import fastest_safe_precision
+from handlab.runs.hardware import fastest_safe_precision, reuse_freed_memory
 
 _BATCH = 32
 
 
 def measure() -> Iterator[Ratio]:
+    reuse_freed_memory()  # as `handlab fit` does; the bare network gains from it too
     with TemporaryDirectory() as folder:
         os.environ["HANDLAB_CACHE"] = folder
         simulate_nyu(Path(folder, "nyu"), frames=_BATCH, test_frames=1)
@@ -33,8 +34,9 @@ def measure() -> Iterator[Ratio]:
 
 def _step_ratio(name: str, model: DSFFinetune, data: NYUDataModule, target: str, repeats: int) -> Ratio:
     network, loader = model.network, data.train_dataloader()
-    optimiser = model.optimisation.build(model.parameters(), repeats)["optimizer"]
-    autocast = torch.autocast("cpu", enabled=fastest_safe_precision("cpu") == "bf16-mixed")
+    has_bfloat16 = fastest_safe_precision("cpu") == "bf16-mixed"
+    optimiser = model.optimisation.build(model.parameters(), repeats, has_bfloat16)["optimizer"]
+    autocast = torch.autocast("cpu", enabled=has_bfloat16)
     crops = []
     hook = network.register_forward_pre_hook(lambda _, inputs: crops.append(inputs[0]))
     model.loss_terms(next(iter(loader)), Draws(0))

@@ -15,13 +15,15 @@ model:
       backdrop: 0.2
       noise: true
     supervised: {pixel: 30}
-    self_supervised: {points: 512, m2d: 0.4, d2m: 5, pd2m: 5, accept_depth: 0.06, accept_distance: 0.002}
+    self_supervised:
+      {points: 512, m2d: 0.4, d2m: 5, pd2m: 5, outline: 3, accept_depth: 0.06, accept_distance: 0.002}
     optimisation: {lr: 0.0003, schedule: cosine, warm_up: 0.05}
 data:
   class_path: datamodules.DepthFolderDataModule
   init_args: {batch_size: 32}
 trainer:
   default_root_dir: runs/dsf-own-frames
+  max_epochs: -1
   max_steps: 600
   check_val_every_n_epoch: null
   val_check_interval: 200

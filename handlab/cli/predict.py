@@ -42,3 +42,5 @@ def run(options: Namespace) -> None:
     job = Prediction(estimator, camera, options.hand, options.depth_scale, options.mesh, not options.no_overlay)
     statuses = job.run(frames, options.out)
     print(f"{', '.join(f'{number} {status}' for status, number in statuses.items())}: see {options.out}")
+    if not statuses["ok"]:
+        print("A hand must be 0.1 to 1.5 m away and clear of other things. If it is, check --camera and --depth-scale.")

@@ -1,10 +1,11 @@
 """Differentiable depth rendering: search without gradient, then differentiate one plane per pixel."""
 
 from importlib.util import find_spec
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
+from torch.autograd.function import once_differentiable
 
 from handlab.errors import InputError
 from handlab.geometry import vectors
@@ -24,7 +25,7 @@ def render_depth(
 
     Both sides of a face are drawn. Faces with no area or a non-finite corner draw nothing, and a face
     that passes behind the camera draws only what lies in front. Gradients reach the vertices through
-    the depth of covered pixels; the silhouette and the intrinsics have none.
+    the depth of covered pixels; the silhouette and the intrinsics have none, and there is no second derivative.
 
     Args:
         vertices: (B, V, 3) in the camera frame.
@@ -48,46 +49,54 @@ def render_depth(
     if renderer != "native":
         raise ValueError(f"renderer must be 'native' or 'pytorch3d', not {renderer!r}")
 
-    face_map, depth = visible_faces(vertices.detach(), faces, intrinsics.detach(), size)
-    if not (torch.is_grad_enabled() and vertices.requires_grad):
-        return depth
-    return depth + _depth_change(vertices, faces, intrinsics, face_map, depth)
+    return _Depth.apply(vertices, faces, intrinsics, size)
 
 
-def _depth_change(vertices: Tensor, faces: Tensor, intrinsics: Tensor, face_map: Tensor, depth: Tensor) -> Tensor:
-    """Zeros with the gradient of depth.
+class _Depth(torch.autograd.Function):
+    """The search, with its gradient in closed form.
 
-    Moving a face's corner shifts the face along its normal by the pixel's barycentric weight for that
-    corner, and the ray meets it 1 / (normal . ray) as much later. That is linear in the vertices, so
-    the backward pass is a single scatter.
+    Moving a corner shifts its face along the normal by the pixel's barycentric weight for that corner,
+    and the ray then meets the face 1 / (normal . ray) times as much later.
     """
-    batch, height, width = depth.shape
-    with torch.no_grad():
-        pixel = (face_map.view(-1) >= 0).nonzero()[:, 0]
-        mesh = pixel // (height * width)
-        ray_x, ray_y = (
-            r.expand_as(depth).reshape(-1).gather(0, pixel) for r in pixel_rays(intrinsics, (height, width))
-        )
-        face, z = face_map.view(-1).gather(0, pixel), depth.view(-1).gather(0, pixel)
-        first_vertex = mesh * vertices.shape[1]
-        ids = [corner.gather(0, face) + first_vertex for corner in vectors.split(faces)]
 
-    coordinates = vectors.split(vertices.reshape(-1, 3))
-    a, b, c = (vectors.take(coordinates, corner) for corner in ids)
-    with torch.no_grad():
+    @staticmethod
+    def forward(context: Any, vertices: Tensor, faces: Tensor, intrinsics: Tensor, size: tuple[int, int]) -> Tensor:
+        face_map, depth = visible_faces(vertices.detach(), faces, intrinsics.detach(), size)
+        context.save_for_backward(vertices, faces, intrinsics, face_map, depth)
+        return depth
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, depth_gradient: Tensor) -> tuple[Tensor, None, None, None]:
+        vertices, faces, intrinsics, face_map, depth = context.saved_tensors
+        _, height, width = depth.shape
+        mesh, row, column = vectors.split(depth.nonzero())
+        mesh_row = row.add_(mesh, alpha=height)
+        pixel = column.add(mesh_row, alpha=width)
+        column_rays, row_rays = pixel_rays(intrinsics, (height, width))
+        ray_x, ray_y = column_rays.take(column.add_(mesh, alpha=width)), row_rays.take(mesh_row)
+        face = face_map.take(pixel).long()
+        corners = [corner.gather(0, face).add_(mesh, alpha=vertices.shape[1]) for corner in vectors.split(faces)]
+
+        coordinates = vectors.split(vertices.reshape(-1, 3))
+        a, b, c = (vectors.take(coordinates, corner) for corner in corners)
         ab, ac = vectors.subtract(b, a), vectors.subtract(c, a)
-        to_hit = vectors.subtract((ray_x * z, ray_y * z, z), a)
         normal = vectors.cross(ab, ac)
-        squared_area = vectors.dot(normal, normal)
-        weight_b = vectors.dot(vectors.cross(to_hit, ac), normal) / squared_area
-        weight_c = vectors.dot(vectors.cross(ab, to_hit), normal) / squared_area
-        facing = normal[0] * ray_x + normal[1] * ray_y + normal[2]
-        # A face that rounding has made edge-on or flat has no usable gradient.
-        slope = [(n / facing).nan_to_num_(0, 0, 0) for n in normal]
-        weight_b, weight_c = weight_b.nan_to_num_(0, 0, 0), weight_c.nan_to_num_(0, 0, 0)
-        weight_a = 1 - weight_b - weight_c
+        # Seen along the ray, the face is a flat triangle around the origin, which gives the weights.
+        flat_a, flat_ab, flat_ac = (
+            (x.addcmul(ray_x, z, value=-1), y.addcmul(ray_y, z, value=-1)) for x, y, z in (a, ab, ac)
+        )
+        facing = _area(flat_ab, flat_ac)  # equals normal . ray
+        weight_b, weight_c = _area(flat_ac, flat_a) / facing, _area(flat_a, flat_ab) / facing
+        pull = depth_gradient.take(pixel) / facing
 
-    hit_x, hit_y, hit_z = ((a[k] * weight_a).addcmul(b[k], weight_b).addcmul(c[k], weight_c) for k in range(3))
-    along_ray = (hit_x * slope[0]).addcmul(hit_y, slope[1]).addcmul(hit_z, slope[2])
-    change = depth.new_zeros(batch * height * width).scatter(0, pixel, along_ray - along_ray.detach())
-    return change.view_as(depth)
+        gradient = vertices.new_zeros(3, len(coordinates[0]))
+        for corner, weight in zip(corners, (1 - weight_b - weight_c, weight_b, weight_c), strict=True):
+            share = (pull * weight).nan_to_num_(0, 0, 0)  # rounding can leave a face exactly edge-on
+            for axis_gradient, axis_normal in zip(gradient, normal, strict=True):
+                axis_gradient.scatter_add_(0, corner, share * axis_normal)
+        return gradient.T.reshape(vertices.shape), None, None, None
+
+
+def _area(first: tuple[Tensor, Tensor], second: tuple[Tensor, Tensor]) -> Tensor:
+    return (first[0] * second[1]).addcmul_(first[1], second[0], value=-1)

@@ -16,6 +16,7 @@ from handlab.geometry import vectors
 from handlab.geometry.cameras import project
 
 _PAIRS_PER_CHUNK = 1 << 22
+_SIGN_BIT = -(2**63)
 _BOX_SLACK = 1e-3  # pixels; keeps a centre that lies exactly on a corner inside the box
 
 
@@ -28,63 +29,82 @@ def visible_faces(vertices: Tensor, faces: Tensor, intrinsics: Tensor, size: tup
 def visible_faces_numba(
     vertices: Tensor, faces: Tensor, intrinsics: Tensor, size: tuple[int, int]
 ) -> tuple[Tensor, Tensor]:
-    face_map = torch.full((len(vertices), *size), -1)
-    depth = vertices.new_zeros(face_map.shape)
-    arrays = (vertices.double(), faces, intrinsics.double(), face_map, depth)
-    _cast_rays(*(tensor.contiguous().numpy() for tensor in arrays))
+    face_map, depth = torch.empty((len(vertices), *size), dtype=torch.int32), vertices.new_empty(len(vertices), *size)
+    corners = faces.numpy().astype(np.uint32, order="C")
+    arrays = (vertices.double(), intrinsics.double(), face_map, depth)
+    _cast_rays(corners, *(tensor.contiguous().numpy() for tensor in arrays))
     return face_map, depth
 
 
+# Indices below are unsigned, which spares Numba a test for negative ones at every access.
 @numba.njit(cache=True, nogil=True, error_model="numpy")
 def _cast_rays(
-    vertices: np.ndarray, faces: np.ndarray, intrinsics: np.ndarray, face_map: np.ndarray, depth: np.ndarray
+    corners: np.ndarray, vertices: np.ndarray, intrinsics: np.ndarray, face_map: np.ndarray, depth: np.ndarray
 ) -> None:
     _, height, width = depth.shape
+    boxes = np.empty((vertices.shape[1], 4), np.uint32)
+    # A key is the bits of one over depth, with the face's number in the last few and the sign bit set for a
+    # miss. The largest key wins the pixel, which needs no branch that the processor would mispredict.
+    keys, face_bits = np.empty((height, width), np.int64), 2 ** math.ceil(math.log2(len(corners))) - 1
     for mesh in range(len(vertices)):
+        points = vertices[mesh]
         fx, fy, cx, cy = intrinsics[mesh]
         ray_x, ray_y = (np.arange(width) - cx) / fx, (np.arange(height) - cy) / fy
-        x, y, z = vertices[mesh, :, 0], vertices[mesh, :, 1], vertices[mesh, :, 2]
-        u, v = x / z * fx + cx, y / z * fy + cy
-        for face in range(len(faces)):
-            a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
-            if min(z[a], z[b], z[c]) > 0:
-                left, right = _pixel_span(u[a], u[b], u[c], width)
-                top, bottom = _pixel_span(v[a], v[b], v[c], height)
-            elif max(z[a], z[b], z[c]) > 0:
-                left, right, top, bottom = 0, width, 0, height
-            else:
+        _vertex_boxes(points, intrinsics[mesh], height, width, boxes)
+        keys[:] = 0
+        for face in range(len(corners)):
+            a, b, c = corners[face, 0], corners[face, 1], corners[face, 2]
+            left, right = min(boxes[a, 0], boxes[b, 0], boxes[c, 0]), max(boxes[a, 1], boxes[b, 1], boxes[c, 1])
+            top, bottom = min(boxes[a, 2], boxes[b, 2], boxes[c, 2]), max(boxes[a, 3], boxes[b, 3], boxes[c, 3])
+            if (left >= right) | (top >= bottom) | (max(points[a, 2], points[b, 2], points[c, 2]) <= 0):
                 continue
-            if left >= right or top >= bottom:
-                continue
-            ax, ay, az = _cross(x, y, z, b, c)
-            bx, by, bz = _cross(x, y, z, c, a)
-            gx, gy, gz = _cross(x, y, z, a, b)
-            volume = x[a] * ax + y[a] * ay + z[a] * az
-            if volume == 0 or not math.isfinite(volume):
+            ax, ay, az = _cross(points, b, c)
+            bx, by, bz = _cross(points, c, a)
+            gx, gy, gz = _cross(points, a, b)
+            scale = 1 / (points[a, 0] * ax + points[a, 1] * ay + points[a, 2] * az)
+            if not 0 < abs(scale) < np.inf:
                 continue
             for row in range(top, bottom):
+                row_a, row_b, row_c = ay * ray_y[row] + az, by * ray_y[row] + bz, gy * ray_y[row] + gz
                 for column in range(left, right):
-                    side_a = ax * ray_x[column] + ay * ray_y[row] + az
-                    side_b = bx * ray_x[column] + by * ray_y[row] + bz
-                    side_c = gx * ray_x[column] + gy * ray_y[row] + gz
-                    if min(side_a * volume, side_b * volume, side_c * volume) < 0:
-                        continue
-                    hit = volume / (side_a + side_b + side_c)
-                    if 0 < hit < np.inf and (face_map[mesh, row, column] < 0 or hit < depth[mesh, row, column]):
-                        face_map[mesh, row, column], depth[mesh, row, column] = face, hit
+                    side_a = (ax * ray_x[column] + row_a) * scale + 0.0  # which turns -0 into 0
+                    side_b = (bx * ray_x[column] + row_b) * scale + 0.0
+                    side_c = (gx * ray_x[column] + row_c) * scale + 0.0
+                    missed = (_bits(side_a) | _bits(side_b) | _bits(side_c)) & _SIGN_BIT
+                    key = (_bits(side_a + side_b + side_c) & ~face_bits) | face | missed
+                    keys[row, column] = max(keys[row, column], key)
+        for row in range(height):
+            for column in range(width):
+                nearness = np.int64(keys[row, column] & ~face_bits).view(np.float64)
+                depth[mesh, row, column] = 1 / nearness if nearness > 0 else 0
+                face_map[mesh, row, column] = keys[row, column] & face_bits if nearness > 0 else -1
 
 
 @numba.njit(cache=True, inline="always")
-def _pixel_span(a: float, b: float, c: float, limit: int) -> tuple[int, int]:
-    low, high = min(a, b, c) - _BOX_SLACK, max(a, b, c) + _BOX_SLACK
-    if not (low < limit and high >= 0):  # written so that NaN is off-screen too
-        return 0, 0
-    return math.ceil(max(low, 0.0)), math.floor(min(high, limit - 1.0)) + 1
+def _bits(value: float) -> np.int64:
+    return np.float64(value).view(np.int64)
+
+
+@numba.njit(cache=True, error_model="numpy")
+def _vertex_boxes(points: np.ndarray, intrinsics: np.ndarray, height: int, width: int, boxes: np.ndarray) -> None:
+    """What each vertex adds to a face's left, right, top and bottom. One behind the camera adds everything."""
+    for vertex in range(len(points)):
+        for axis, limit in enumerate((width, height)):
+            pixel = points[vertex, axis] / points[vertex, 2] * intrinsics[axis] + intrinsics[axis + 2]
+            first, stop = 0, limit
+            if points[vertex, 2] > 0 and not math.isnan(pixel):
+                first = math.ceil(min(max(pixel - _BOX_SLACK, 0.0), limit))
+                stop = math.floor(min(max(pixel + _BOX_SLACK + 1, 0.0), limit))
+            boxes[vertex, 2 * axis], boxes[vertex, 2 * axis + 1] = first, stop
 
 
 @numba.njit(cache=True, inline="always")
-def _cross(x: np.ndarray, y: np.ndarray, z: np.ndarray, i: int, j: int) -> tuple[float, float, float]:
-    return y[i] * z[j] - z[i] * y[j], z[i] * x[j] - x[i] * z[j], x[i] * y[j] - y[i] * x[j]
+def _cross(points: np.ndarray, i: int, j: int) -> tuple[float, float, float]:
+    return (
+        points[i, 1] * points[j, 2] - points[i, 2] * points[j, 1],
+        points[i, 2] * points[j, 0] - points[i, 0] * points[j, 2],
+        points[i, 0] * points[j, 1] - points[i, 1] * points[j, 0],
+    )
 
 
 def visible_faces_torch(

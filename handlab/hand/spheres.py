@@ -91,7 +91,7 @@ class HandSpheres(nn.Module):
 def _distances(first: Tensor, second: Tensor) -> Tensor:
     """`torch.cdist` as one product, with a backward pass that is several times quicker on a CPU."""
     squares = first.square().sum(-1)[..., None] + second.square().sum(-1)[:, None]
-    return squares.baddbmm(first, second.mT, alpha=-2).clamp_min(1e-4).sqrt()
+    return squares.baddbmm_(first, second.mT, alpha=-2).clamp_min_(1e-4).sqrt_()
 
 
 def _layout() -> tuple[Tensor, Tensor]:

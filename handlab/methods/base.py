@@ -32,7 +32,8 @@ class Phase(LightningModule):
         raise NotImplementedError
 
     def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
-        return self.optimisation.build(self.parameters(), int(self.trainer.estimated_stepping_batches))
+        steps = int(self.trainer.estimated_stepping_batches)
+        return self.optimisation.build(self.parameters(), steps, has_bfloat16="bf16" in self.trainer.precision)
 
     def step_draws(self, batch_index: int) -> Draws:
         """Random numbers that differ between steps and ranks, and repeat when a run is resumed."""

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
+from typing import Any, Literal
+from unittest.mock import patch
 
 import torch
 from lightning.pytorch.utilities.types import OptimizerLRSchedulerConfig
-from timm.optim import Muon
+from timm.optim import muon
 from torch import nn
 
 
@@ -37,11 +39,21 @@ class Optimisation:
             return rise * (0.1 if step >= round(self.drop_at * steps) else 1)
         return rise * (1 + math.cos(math.pi * min(step / steps, 1))) / 2
 
-    def build(self, parameters: Iterable[nn.Parameter], steps: int) -> OptimizerLRSchedulerConfig:
-        optimiser = (
-            Muon(parameters, self.lr, self.weight_decay, momentum=0.9, nesterov=True, ns_steps=4)
-            if self.optimiser == "muon"
-            else torch.optim.AdamW(parameters, self.lr, weight_decay=self.weight_decay, fused=True)
-        )
+    def build(self, parameters: Iterable[nn.Parameter], steps: int, has_bfloat16: bool) -> OptimizerLRSchedulerConfig:
+        optimiser: torch.optim.Optimizer
+        if self.optimiser == "muon":
+            kind = muon.Muon if has_bfloat16 else _Float32Muon
+            optimiser = kind(parameters, self.lr, self.weight_decay, momentum=0.9, nesterov=True, ns_steps=4)
+        else:
+            optimiser = torch.optim.AdamW(parameters, self.lr, weight_decay=self.weight_decay, fused=True)
         scheduler = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: self.factor(step, max(steps, 1)))
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
+
+
+class _Float32Muon(muon.Muon):
+    """timm's orthogonalises in bfloat16 with no setting for it, and emulating that takes seconds a step."""
+
+    def step(self, closure: Any = None) -> Any:
+        in_float32 = partial(muon.zeropower_via_newtonschulz, dtype=torch.float32)
+        with patch.object(muon, "zeropower_via_newtonschulz", in_float32):
+            return super().step(closure)

@@ -25,7 +25,8 @@ from handlab.viz.overlays import draw_overlay
 from handlab.viz.plots import line_chart, picture_url
 
 CAMERA = Camera(280, 280, 191.5, 143.5, (288, 384))
-SENSOR = Sensor(baseline_mm=55, step_mm=4, noise_mm=2.5, ragged_px=0.6, window_px=3, steepest_degrees=68)
+# Far coarser than anything that the packaged network was trained on, so that there is something to adapt to.
+SENSOR = Sensor(baseline_mm=55, step_mm=16, noise_mm=7, ragged_px=0.6, window_px=3, steepest_degrees=68)
 _TIME_LIMIT = "00:00:03:20"  # for processors too slow to finish the steps
 _THRESHOLDS_MM = list(range(0, 61, 2))
 _CURVES: dict[SuccessKind, str] = {

@@ -1,8 +1,12 @@
 """Trainer settings that follow from the machine."""
 
+import ctypes
+import platform
 from collections.abc import Sequence
 
 import torch
+
+_M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
 
 def fastest_safe_precision(accelerator: str) -> str:
@@ -22,6 +26,14 @@ def is_distributed(accelerator: str, devices: Sequence[int] | str | int, nodes: 
     else:
         count = devices if isinstance(devices, int) else len(devices)
     return count * nodes > 1
+
+
+def reuse_freed_memory() -> None:
+    """Stop glibc from handing each large tensor's pages back, only to fault them in again on the next step."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_MAX, 0)
+        libc.mallopt(_M_TRIM_THRESHOLD, -1)
 
 
 def _uses_cuda(accelerator: str) -> bool:

@@ -22,7 +22,7 @@ from handlab.errors import InputError
 from handlab.methods.base import Phase
 from handlab.runs.checkpoints import LastCheckpoint, SafeCheckpointIO
 from handlab.runs.evaluation import DepthEvaluation
-from handlab.runs.hardware import fastest_safe_precision, is_distributed
+from handlab.runs.hardware import fastest_safe_precision, is_distributed, reuse_freed_memory
 from handlab.runs.shipped import shipped_or_own
 from handlab.runs.tracking import import_wandb
 
@@ -115,6 +115,8 @@ class TrainerCLI(LightningCLI):
     def before_fit(self) -> None:
         if not is_overridden("training_step", self.model):
             raise InputError(f"{type(self.model).__name__} only scores. Use `handlab test` with this config.")
+        if self.trainer.strategy.root_device.type == "cpu":
+            reuse_freed_memory()
 
     def after_fit(self) -> None:
         if self._validate_after_fit:

@@ -13,8 +13,8 @@ from handlab.sensing.cameras import Camera
 Depth = NDArray[np.float32]
 SUFFIXES = (".png", ".tif", ".tiff", ".npy")
 MAX_PIXELS = 4096 * 4096
-_METRES_BELOW = 30.0  # no depth camera sees 30 m, and none sees a hand at 30 mm
-_PLAUSIBLE_MM = (80.0, 8000.0)  # for the nearest surfaces of a frame
+_METRES_BELOW = 70.0  # 16 bits of millimetres end at 66 m, and no camera sees a hand at 70 mm
+_PLAUSIBLE_MM = (80.0, 8000.0)
 
 
 def list_frames(source: Path) -> dict[str, Path]:
@@ -68,12 +68,14 @@ def as_millimetres(values: ArrayLike, depth_scale: float | None = None) -> Depth
     readings = sparse[sparse > 0]
     if not readings.size:
         return depth * np.float32(depth_scale or 1)
-    near = float(np.quantile(readings, 0.02))
+    # A small hand may be all that is near, in front of a value that marks the background.
+    nearest, typical = np.quantile(readings, [0.001, 0.5])
     if depth_scale is None:
-        depth_scale = 1000 if array.dtype.kind == "f" and near < _METRES_BELOW else 1
-    if not _PLAUSIBLE_MM[0] <= near * depth_scale <= _PLAUSIBLE_MM[1] and readings.min() != readings.max():
+        depth_scale = 1000 if array.dtype.kind == "f" and typical < _METRES_BELOW else 1
+    too_near, too_far = typical * depth_scale < _PLAUSIBLE_MM[0], nearest * depth_scale > _PLAUSIBLE_MM[1]
+    if (too_near or too_far) and nearest < readings.max():
         raise InputError(
-            f"its nearest surfaces would be {near * depth_scale:.0f} mm away, so the unit is probably wrong. "
+            f"its surfaces would be about {typical * depth_scale:.0f} mm away, so the unit is probably wrong. "
             "Give the millimetres in one unit as --depth-scale."
         )
     return depth * np.float32(depth_scale)

@@ -109,3 +109,10 @@ def test_the_pytorch3d_renderer_agrees_or_says_that_it_is_missing():
     else:
         with pytest.raises(InputError, match="needs that package"):
             render_depth(*arguments, "pytorch3d")
+
+
+@pytest.mark.usefixtures("_each_search")
+@pytest.mark.parametrize("faces", [[[0, 1, 2], [0, 2, 3]], [[2, 1, 0], [3, 2, 0]]], ids=["front", "back"])
+def test_rays_along_a_shared_edge_leave_no_crack(faces):
+    square = torch.tensor([[[-1.0, -1, 8], [1, -1, 8], [1, 1, 8], [-1, 1, 8]]])
+    assert (render_depth(square, torch.tensor(faces), torch.tensor([32.0, 32, 4, 4]), (9, 9)) == 8).all()

@@ -117,3 +117,11 @@ def test_the_collision_gate_ignores_the_deepest_overlaps():
     radii, crushed = losses.sphere_radii_mm(SPHERES, TRUTH, WINDOW), TRUTH.joints * 0.05
     assert losses.collision(SPHERES, crushed, radii, WINDOW, gate=0.1) == 0
     assert losses.collision(SPHERES, crushed, radii, WINDOW, gate=None) > 1
+
+
+def test_the_outline_term_shrinks_a_swollen_mesh_and_spares_the_true_one():
+    growth = torch.tensor(1.3, requires_grad=True)
+    swollen = real_terms(estimate(TRUTH._replace(vertices=TRUTH.vertices * growth)), outline=1)[0]["outline"]
+    assert torch.autograd.grad(swollen, growth)[0] > 0
+    assert real_terms(estimate(), outline=1)[0]["outline"] < 0.1 * swollen
+    assert real_terms(estimate(), crop=torch.ones_like(CROP), outline=1)[0]["outline"] == 0

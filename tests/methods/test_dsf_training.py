@@ -105,3 +105,20 @@ def test_augmentation_modes(mode, changes):
 
 def test_the_papers_rate_drops_after_ten_of_fifteen_epochs():
     assert [Optimisation().factor(step, 1500) for step in (0, 999, 1000, 1499)] == [1, 1, 0.1, 0.1]
+
+
+@pytest.mark.parametrize("has_bfloat16", [False, True])
+def test_muon_uses_bfloat16_only_where_the_hardware_has_it(has_bfloat16):
+    weight = torch.nn.Parameter(torch.randn(16, 16))
+    weight.grad = torch.randn(16, 16)
+    optimiser = Optimisation(optimiser="muon").build([weight], 1, has_bfloat16)["optimizer"]
+    types = set()
+
+    class Spy(torch.overrides.TorchFunctionMode):
+        def __torch_function__(self, function, _, arguments=(), options=None):
+            types.update(argument.dtype for argument in arguments if isinstance(argument, torch.Tensor))
+            return function(*arguments, **options or {})
+
+    with Spy():
+        optimiser.step()
+    assert (torch.bfloat16 in types) == has_bfloat16

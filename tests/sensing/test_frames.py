@@ -65,6 +65,13 @@ def test_a_stated_scale_is_obeyed(scale):
     np.testing.assert_allclose(as_millimetres(DEPTH / scale, scale), DEPTH, rtol=1e-5)
 
 
+def test_a_small_hand_before_a_huge_background_value_is_accepted():
+    frame = np.full((240, 320), 65535, np.uint16)
+    frame[100:120, 100:120] = 900
+    for values in (frame, frame / 1000):
+        assert as_millimetres(values)[110, 110] == pytest.approx(900)
+
+
 def test_a_preset_that_does_not_fit_the_frame_is_refused():
     with pytest.raises(InputError, match="12 x 8, but this camera's are 640 x 480"):
         read_depth(saved("a.png", DEPTH), camera=PRESETS["nyu"])

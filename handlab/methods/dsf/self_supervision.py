@@ -20,6 +20,7 @@ from handlab.methods.dsf.network import DSFNetwork, Estimate
 # How far the hand's box reaches past its joints, in mm along x, y and z. The skin is nearer than the joints.
 _BOX_BEFORE_MM, _BOX_AFTER_MM = (25.0, 25.0, 40.0), (25.0, 25.0, 20.0)
 _SOLID_DEPTH = 0.95
+_OUTLINE_STRIDE, _POINT_GAP = 3, 0.02
 # The bone whose fit vouches for each joint after the wrist; a tip uses its digit's last bone.
 _JOINT_BONES = [3 * digit + min(joint, 2) for digit in range(5) for joint in range(4)]
 
@@ -35,6 +36,7 @@ class SelfSupervision:
         pd2m: The same within each finger bone.
         m2p: The hand model's joints teach the pixel-wise branch, where the model fits.
         collision: Overlap between the hand's spheres, on rendered hands too.
+        outline: Not in the paper: draws vertices that stick out of the real silhouette back into it.
         points: Real points drawn from each image.
         distance_to: What d2m and pd2m measure to. `vertex` is the paper's text; `triangle` its code.
         accept_depth: M2P needs the mean depth error below this.
@@ -49,6 +51,7 @@ class SelfSupervision:
     pd2m: float = 1.0
     m2p: float = 100.0
     collision: float = 1.0
+    outline: float = 0.0
     points: int = 2048
     distance_to: Literal["triangle", "vertex"] = "triangle"
     accept_depth: float = 0.04
@@ -119,7 +122,7 @@ class RealLosses:
             return (errors * accepted).sum() / accepted.sum().clamp_min(1)
 
         groups = [
-            self._fitting_terms(teacher, misfit, radii_mm, window),
+            self._fitting_terms(teacher.hand.mesh, misfit, evidence, radii_mm, window),
             weighted(
                 p2m=(self.settings.p2m, lambda: huber(model_joints, pixel_joints.detach())),
                 m2p=(self.settings.m2p, model_to_pixels),
@@ -128,7 +131,7 @@ class RealLosses:
         for student in students:
             mesh = student.hand.mesh
             radii_mm = losses.sphere_radii_mm(self.spheres, mesh, window)
-            groups.append(self._fitting_terms(student, self.misfit(mesh, evidence, window), radii_mm, window))
+            groups.append(self._fitting_terms(mesh, self.misfit(mesh, evidence, window), evidence, radii_mm, window))
             groups.append(self._distillation_terms(student, teacher, window))
         return losses.summed(groups), accepted.float().mean()
 
@@ -185,12 +188,15 @@ class RealLosses:
             faces = torch.arange(bone_faces.shape[1], device=faces.device)[:, None].expand(-1, 3)
         return faces, F.pad(bone_faces, (0, 0, 1, 0), value=True)
 
-    def _fitting_terms(self, estimate: Estimate, misfit: Misfit, radii_mm: Tensor, window: CropWindow) -> Terms:
-        settings, joints = self.settings, estimate.hand.mesh.joints
+    def _fitting_terms(
+        self, mesh: HandMesh, misfit: Misfit, evidence: Evidence, radii_mm: Tensor, window: CropWindow
+    ) -> Terms:
+        settings, joints = self.settings, mesh.joints
         return weighted(
             m2d=(settings.m2d, misfit.m2d.mean),
             d2m=(settings.d2m, misfit.d2m.mean),
             pd2m=(settings.pd2m, misfit.pd2m.mean),
+            outline=(settings.outline, lambda: _overhang(mesh.vertices, evidence, window)),
             collision=(
                 settings.collision,
                 lambda: losses.collision(self.spheres, joints, radii_mm, window, settings.collision_gate),
@@ -202,6 +208,21 @@ class RealLosses:
         mesh = HandMesh(teacher.hand.mesh.vertices.detach(), window.uvd_to_xyz(joints_uvd))
         terms = losses.supervised_terms(student, teacher.maps.detach(), mesh, joints_uvd, self.distillation)
         return {f"distil_{name}": value for name, value in terms.items()}
+
+
+def _overhang(vertices_xyz: Tensor, evidence: Evidence, window: CropWindow) -> Tensor:
+    """Mean distance in the picture from the vertices to the real points, beyond the gaps between those.
+
+    Rendered depth has no gradient at the silhouette, so without this nothing stops the mesh from swelling.
+    """
+    vertices, points = (
+        window.xyz_to_uvd(xyz)[..., :2] for xyz in (vertices_xyz[:, ::_OUTLINE_STRIDE], evidence.points)
+    )
+    with torch.no_grad():
+        lengths = points.square().sum(-1).masked_fill(~evidence.present, torch.inf)
+        nearest = lengths[:, None].baddbmm(vertices, points.mT, alpha=-2).min(-1).indices
+    distances = (vertices - points.gather(1, nearest[..., None].expand(-1, -1, 2))).norm(dim=-1)
+    return ((distances - _POINT_GAP).relu() * evidence.present.any(1, keepdim=True)).mean()
 
 
 def _blank_outside(crop: Tensor, box: Tensor, window: CropWindow) -> Tensor:
