@@ -13,7 +13,7 @@ from torch.utils.data import ConcatDataset, DataLoader, Dataset
 
 from datamodules.patch_cache import Patch, PatchCache
 from handlab.batches import DepthBatch
-from handlab.errors import InputError
+from handlab.errors import InputError, require_positive
 from handlab.sensing.cameras import Camera
 from handlab.sensing.frames import Depth
 from handlab.skeletons import Skeleton
@@ -112,6 +112,7 @@ class DepthDataModule(LightningDataModule):
 
     def __init__(self, batch_size: int = 32, workers: int = 0) -> None:
         super().__init__()
+        require_positive(batch_size=batch_size)
         self.batch_size, self.workers = batch_size, workers
         self._splits: dict[Split, list[DepthFrames]] = {}
 

@@ -11,7 +11,7 @@ import numpy as np
 from datamodules.catalogue import DEPTH_FOLDER, is_simulated
 from datamodules.depth import Count, DepthDataModule, DepthFrames, Example, Split
 from datamodules.patch_cache import FrameSet, PatchCache
-from handlab.errors import InputError
+from handlab.errors import InputError, require_positive
 from handlab.sensing.cameras import Camera, as_camera
 from handlab.sensing.finder import find_hand
 from handlab.sensing.frames import Depth, list_frames, read_depth
@@ -44,6 +44,7 @@ class DepthFolderDataModule(DepthDataModule):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
+        require_positive(cube_mm=cube_mm)
         if not 0 <= held_out <= 1:
             raise InputError(f"held_out is a share from 0 to 1, not {held_out}.")
         self.camera, self.hand, self._given_root = as_camera(camera), hand, root

@@ -14,7 +14,7 @@ from datamodules import nyu_files
 from datamodules.catalogue import NYU, is_simulated
 from datamodules.depth import Count, DepthDataModule, DepthFrames, Example, Split
 from datamodules.patch_cache import FrameSet, PatchCache
-from handlab.errors import InputError
+from handlab.errors import InputError, require_positive
 from handlab.skeletons import NYU11, NYU14, NYU36
 
 
@@ -41,6 +41,7 @@ class NYUDataModule(DepthDataModule):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
+        require_positive(cube_mm=cube_mm)
         self._given_root, self.skeleton = root, {14: NYU14, 11: NYU11}[joints]
         self.test_views, self.centres = test_views, centres
         self.cube_mm, self.validation_frames = cube_mm, validation_frames

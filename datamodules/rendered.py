@@ -3,6 +3,8 @@
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
+from handlab.errors import require_positive
+
 
 class RenderedHandsDataModule(LightningDataModule):
     """Hands out sample numbers, for which the method renders hands. It needs no files.
@@ -15,6 +17,7 @@ class RenderedHandsDataModule(LightningDataModule):
 
     def __init__(self, batch_size: int = 32, samples_per_epoch: int = 413_000, held_out: int = 512) -> None:
         super().__init__()
+        require_positive(batch_size=batch_size, samples_per_epoch=samples_per_epoch, held_out=held_out)
         self.batch_size, self.samples_per_epoch, self.held_out = batch_size, samples_per_epoch, held_out
 
     def _numbers(self, start: int, count: int) -> DataLoader[int]:

@@ -16,7 +16,7 @@ _DECIMAL_COMMA = re.compile(r"\d,\d[^;\s]*[;\s]+[-+]?\d+,\d")
 def read_rows(path: Path, allow_invalid: bool = False) -> NDArray[np.float64]:
     """(N, C) numbers split by spaces, tabs, commas or semicolons.
 
-    Blank rows, rows that start with `# `, and heading rows are passed over. With `allow_invalid`, a row that starts with
+    Blank rows, headings and rows that start with `# ` are passed over. With `allow_invalid`, a row that starts with
     `invalid` keeps its place and is NaN.
     """
     try:

@@ -7,3 +7,9 @@ class InputError(ValueError):
 
 class DivergedError(InputError):
     """A loss term or a prediction stopped being finite."""
+
+
+def require_positive(**settings: float) -> None:
+    for name, value in settings.items():
+        if not value > 0:
+            raise InputError(f"The setting {name} must be above 0, not {value}.")

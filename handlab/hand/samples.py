@@ -8,6 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from handlab.errors import InputError, require_positive
 from handlab.geometry import CropWindow, render_depth
 from handlab.geometry.draws import Draws
 from handlab.geometry.meshes import join_meshes
@@ -56,6 +57,11 @@ class Synthesis:
     forearm: float = 0.0
     backdrop: float = 0.0
     noise: bool = False
+
+    def __post_init__(self) -> None:
+        require_positive(poses=self.poses, cube_mm=self.cube_mm, distance_mm=self.distance_mm[0])
+        if self.distance_mm[0] > self.distance_mm[1] or not 0 <= self.scale < 1:
+            raise InputError("In synthesis, distance_mm goes from near to far, and scale from 0 to under 1.")
 
 
 class RenderedHands(NamedTuple):

@@ -75,6 +75,15 @@ class Phase(LightningModule):
         self._stop_if_broken()
         checkpoint[DESCRIPTION_KEY] = self.stored().description
 
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        # Tensors of the right shapes would load even where the network is fed differently.
+        stored, ours = checkpoint.get(DESCRIPTION_KEY, {}), self.stored().description
+        if any(stored.get(key) != ours[key] for key in ("method", "architecture")):
+            raise InputError(
+                "The checkpoint is of another network than this config's. "
+                "Use the config.yaml of its run, or give it as --model.weights."
+            )
+
     def on_train_end(self) -> None:
         self._stop_if_broken()
         folder = self.trainer.log_dir  # every rank must ask, because the answer is broadcast

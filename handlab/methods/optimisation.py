@@ -12,6 +12,8 @@ from lightning.pytorch.utilities.types import OptimizerLRSchedulerConfig
 from timm.optim import muon
 from torch import nn
 
+from handlab.errors import require_positive
+
 
 @dataclass(frozen=True)
 class Optimisation:
@@ -32,6 +34,9 @@ class Optimisation:
     schedule: Literal["step", "cosine"] = "step"
     drop_at: float = 2 / 3
     warm_up: float = 0.0
+
+    def __post_init__(self) -> None:
+        require_positive(lr=self.lr)
 
     def factor(self, step: int, steps: int) -> float:
         rise = min((step + 1) / (self.warm_up * steps), 1) if self.warm_up else 1

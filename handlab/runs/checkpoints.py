@@ -23,6 +23,8 @@ class SafeCheckpointIO(TorchCheckpointIO):
     def load_checkpoint(self, path: str | Path, *_: Any, **__: Any) -> dict[str, Any]:
         try:
             return super().load_checkpoint(path, weights_only=True)
+        except FileNotFoundError:
+            raise InputError(f"There is no checkpoint at {path}.") from None
         except Exception as error:  # torch has many exceptions for a damaged or foreign file
             raise InputError(f"{path} is not a whole handlab checkpoint ({type(error).__name__}).") from error
 

@@ -25,7 +25,8 @@ def run_stage(stage: Stage, validate: bool = False) -> None:
     if is_first_rank():
         print(f"\n== {'Resuming' if checkpoint else 'Running'} {stage.folder.name}", flush=True)
     resume = [f"--ckpt_path={checkpoint}"] if checkpoint else []
-    command = run_trainer([*stage.arguments(), *resume], validate_after_fit=validate)
+    # A stage that resumes at its very end takes no step, so it would have no scores.
+    command = run_trainer([*stage.arguments(), *resume], validate_after_fit=validate or bool(resume))
     trainer, root = command.trainer, getattr(command.datamodule, "root", None)
     attempt = str(trainer.log_dir)
     if trainer.is_global_zero:

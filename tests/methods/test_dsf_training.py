@@ -42,16 +42,22 @@ def test_pretraining_teaches_both_branches(guided):
         assert trainer.callback_metrics[score] < 0.5 * before[score]
 
 
-def test_finetuning_fits_the_mesh_to_unlabelled_frames(nyu_root):
-    settings = SelfSupervision(points=256, m2d=0.4, d2m=10, pd2m=10)
-    still = CropAugmentation(roll_degrees=0, shift_mm=0, scale=0)
-    model = DSFFinetune(settings, still, weights="packaged", synthesis=FEW_POSES, optimisation=Optimisation(lr=2e-4))
+def test_unlabelled_frames_alone_pull_a_misplaced_mesh_onto_the_hand(nyu_root):
+    model = DSFFinetune(
+        SelfSupervision(points=256, m2d=0.4, d2m=5, pd2m=5),
+        CropAugmentation(roll_degrees=0, shift_mm=0, scale=0),
+        weights="packaged",
+        synthesis=FEW_POSES,
+        supervised=SupervisedWeights(pixel=0, joint=0, mesh=0),
+        optimisation=Optimisation(lr=3e-4, schedule="cosine"),
+    )
+    model.network.stages[0].parameter_head.output.bias.data[-2] += 0.6  # about 7 mm towards the back of the hand
     frames = NYUDataModule(str(nyu_root), batch_size=12).train_dataloader()
-    trainer = quiet_trainer(max_steps=25, limit_val_batches=1)
+    trainer = quiet_trainer(max_steps=40, limit_val_batches=1)
     before = trainer.validate(model, frames, verbose=False)[0]["val/fit_mm"]
     trainer.fit(model, frames)
     assert 0 < trainer.callback_metrics["train/m2p_accepted"] <= 1
-    assert trainer.validate(model, frames, verbose=False)[0]["val/fit_mm"] < 0.85 * before
+    assert trainer.validate(model, frames, verbose=False)[0]["val/fit_mm"] < 0.6 * before
 
 
 def test_corrupting_the_labels_changes_nothing_in_finetuning(nyu_root, tiny_weights):

@@ -10,7 +10,7 @@ from handlab.methods.dsf.network import DSFNetwork
 from handlab.methods.stored import find_weights, read_stored
 from handlab.runs.records import read_record
 from handlab.runs.results import as_markdown
-from tests.helpers import DATA, read_json
+from tests.helpers import DATA, read_csv, read_json
 
 FORMAT_1 = DATA / "format-1"
 
@@ -22,6 +22,13 @@ def test_format_1_networks_still_give_what_they_gave(name):
     estimate = network(torch.linspace(-1, 1, 32 * 32).view(1, 32, 32), window)[-1]
     expected = torch.tensor(read_json(FORMAT_1 / "outputs.json"))
     torch.testing.assert_close(torch.cat([estimate.joints_uvd, estimate.hand.mesh.joints]), expected, atol=1e-4, rtol=0)
+
+
+def test_a_format_1_checkpoint_still_resumes(handlab_ok, nyu_root):
+    configs = ["--config=experiments/dsf/finetune.yaml", "--config=experiments/dsf/smoke/finetune.yaml"]
+    stored = [f"--model.weights={FORMAT_1}", f"--ckpt_path={FORMAT_1}/last.ckpt"]
+    handlab_ok("fit", *configs, *stored, f"--data.root={nyu_root}", "--trainer.max_epochs=2")
+    assert int(read_csv("runs/dsf-finetune/version_0/metrics.csv")[0]["step"]) == 4
 
 
 def test_format_1_results_still_open():

@@ -12,7 +12,7 @@ from handlab.runs.recipes import load_recipe, shipped_recipes
 from handlab.runs.shipped import EXPERIMENTS
 from handlab.runs.sweeps import Sweep
 from handlab.runs.trainer import check_arguments
-from tests.helpers import read_csv
+from tests.helpers import DATA, read_csv
 
 CONFIGS = sorted(path for path in EXPERIMENTS.glob("*/*.yaml") if path.name != "recipe.yaml")
 LAYERS = [[path] for path in CONFIGS] + [
@@ -128,6 +128,9 @@ def test_help_has_an_example(verb, capsys):
     [
         (["--config=experiments/dsf/pretrain.yaml", "--model.synthesis.veiw=0"], "veiw"),
         (["--config=absent.yaml"], "absent.yaml"),
+        (["--config=experiments/dsf/pretrain.yaml", "--data.batch_size=0"], "batch_size must be above 0"),
+        (["--config=experiments/dsf/pretrain.yaml", "--model.synthesis.poses=0"], "poses must be above 0"),
+        (["--config=experiments/dsf/pretrain.yaml", f"--ckpt_path={DATA}/format-1/last.ckpt"], "another network"),
         (["--config=experiments/dsf/pretrain.yaml", "--model.mano=absent.pkl"], "absent.pkl is not a usable MANO"),
         (["--config=experiments/dsf/pretrain.yaml", "--trainer.devices=0"], "devices"),
         (["--config=experiments/dsf/finetune.yaml"], "no weights at runs/dsf-pretrain"),

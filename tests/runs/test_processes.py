@@ -145,7 +145,7 @@ def test_a_killed_run_finishes_when_repeated(handlab_ok, moment, interrupted):
     command = [*SELF_SUPERVISED, "--set", "checkpoint_seconds=0"]
     assert finish(start("-m", "tests.runs.probes", moment, *command)) == [-signal.SIGKILL]
     before = finished_stages("out")
-    assert len(before) == (moment == "stage")
+    assert len(before) == (moment != "checkpoint")
     handlab_ok(*command)
     assert len(finished_stages("out")) == 3
     assert before.items() <= finished_stages("out").items()

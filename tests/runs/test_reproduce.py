@@ -9,6 +9,7 @@ import pytest
 import yaml
 from filelock import FileLock
 
+from handlab import load
 from handlab.cli.main import main
 from handlab.runs.shipped import EXPERIMENTS
 from tests.helpers import finished_stages, read_json
@@ -240,3 +241,20 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_names_the_term(out, handlab
 def test_a_second_command_is_kept_out_of_the_folder(out, handlab_fails):
     with FileLock(out / ".lock"):
         assert "Another handlab command" in handlab_fails(*SMOKE)
+
+
+def test_stages_that_died_just_before_their_record_keep_their_weights_and_scores(out, handlab_ok):
+    records = {path: read_json(path)["scores"] for path in out.glob("stages/*/stage.json")}
+    for path in [*records, *out.glob("stages/*/*/weights.safetensors")]:
+        path.unlink()
+    handlab_ok(*SMOKE)
+    for path, scores in records.items():
+        expected = {name: value for name, value in scores.items() if not name.startswith("train/")}
+        assert read_json(path)["scores"] == pytest.approx(expected)
+
+
+def test_a_mano_file_reaches_every_stage_and_the_estimator(handlab_ok, nyu_root, samples):
+    mano = samples / "oracles/fake_mano_layout.pkl"
+    handlab_ok(*SMOKE, "--data", f"nyu={nyu_root}", "--rows", "Synth-SelfSup", "--mano", mano)
+    assert figure("Synth-SelfSup")["protocol"]["hand_model"] == "MANO"
+    assert load(next(Path("out").glob("stages/finetune-*"))).network.hand.faces.shape == (1554, 3)

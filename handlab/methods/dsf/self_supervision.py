@@ -7,6 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from handlab.errors import require_positive
 from handlab.geometry import CropWindow, squared_distance_to_mesh
 from handlab.geometry.crops import BACKGROUND, foreground, pixel_centres
 from handlab.geometry.draws import Draws
@@ -58,6 +59,9 @@ class SelfSupervision:
     accept_distance: float = 0.001
     accept_area: Literal["overlap", "union"] = "overlap"
     collision_gate: float | None = 0.1
+
+    def __post_init__(self) -> None:
+        require_positive(points=self.points)
 
 
 class Evidence(NamedTuple):
