@@ -27,6 +27,8 @@ _ROLLS = 4
 _MM_PER_MISSING_OVERLAP = 15.0  # what a silhouette wholly off the hand adds to the fit's distance
 _WORST_MISFIT_MM = 14.0  # past this, the thing that was found is not a hand
 _VOTE_SOFTNESS_MM = 0.75  # a crop whose misfit is this much larger has 1 / e of the vote
+_SAME_HAND_MM = 100.0  # the farthest that a hand is taken to move between frames
+_MAX_RELUCTANCE_MM = 1.5  # a frame that favours the other side by more than this switches to it
 _HALF_CONFIDENCE_MM = 8.0
 
 
@@ -41,6 +43,7 @@ class Hand:
         vertices_xyz_mm: (V, 3).
         faces: (F, 3), wound outwards.
         side: How the hand looks in the image. A mirrored recording shows a right hand as a left.
+        side_margin_mm: How much worse the other side fits, earlier frames included. 0 if the side was given.
         fit_mm: Mean distance from the observed points to the mesh.
         overlap: Share of the mesh's silhouette that lies on the observed hand.
     """
@@ -51,6 +54,7 @@ class Hand:
     vertices_xyz_mm: NDArray[np.float32]
     faces: NDArray[np.int64]
     side: Side
+    side_margin_mm: float
     fit_mm: float
     overlap: float
 
@@ -75,6 +79,7 @@ class HandEstimator:
         camera: CameraLike,
         hand: SideChoice = "auto",
         depth_scale: float | None = None,
+        previous: Hand | None = None,
     ) -> Hand | None:
         """The hand in an H x W frame, or None if there is none.
 
@@ -83,6 +88,7 @@ class HandEstimator:
             camera: A preset's name, or fx, fy, cx and cy.
             hand: How the hand looks in the image. `auto` takes whichever mirror image the mesh fits better.
             depth_scale: Millimetres in one unit of `depth_mm`, for other units.
+            previous: The result for the frame before. If the hand is still near there, `auto` leans to its side.
         """
         if hand not in get_args(SideChoice):
             raise InputError(f"hand must be one of {', '.join(get_args(SideChoice))}, not {hand!r}.")
@@ -103,7 +109,8 @@ class HandEstimator:
         fit = mesh_fit(meshes, self.network.hand.faces, frames, intrinsics, centres)
         fit = MeshFit(*(values.view(len(sides), _ROLLS) for values in fit))
         misfit = fit.distance_mm + _MM_PER_MISSING_OVERLAP * (1 - fit.overlap)
-        side = int(misfit.mean(1).argmin())
+        cost = misfit.mean(1) + torch.tensor([_reluctance(side, previous, found) for side in sides]).to(misfit)
+        side = int(cost.argmin())
         roll = int(misfit[side].argmin())
         if not misfit[side, roll] <= _WORST_MISFIT_MM:
             return None
@@ -118,6 +125,7 @@ class HandEstimator:
             vertices_xyz_mm=vertices[side, roll].cpu().numpy().copy(),
             faces=(faces.flip(1) if sides[side] == "left" else faces).cpu().numpy().copy(),
             side=sides[side],
+            side_margin_mm=float(cost.max() - cost.min()),
             fit_mm=float(fit.distance_mm[side, roll]),
             overlap=float(fit.overlap[side, roll]),
         )
@@ -141,3 +149,11 @@ class HandEstimator:
         )
         vertices = window.xyz_to_sensor(estimate.hand.mesh.vertices)
         return joints.unflatten(0, (-1, rolls)), vertices.unflatten(0, (-1, rolls))
+
+
+def _reluctance(side: Side, previous: Hand | None, centre_xyz_mm: NDArray[np.float32]) -> float:
+    """What it costs to change sides. A fist or a flat hand fits its mirror image almost as well."""
+    if previous is None or previous.side == side:
+        return 0
+    is_same_hand = np.linalg.norm(previous.joints_xyz_mm.mean(0) - centre_xyz_mm) < _SAME_HAND_MM
+    return min(previous.side_margin_mm, _MAX_RELUCTANCE_MM) if is_same_hand else 0

@@ -49,14 +49,14 @@ class Prediction:
 
     def _write(self, frames: dict[str, Path], folder: Path) -> Counter[str]:
         statuses: Counter[str] = Counter()
-        problems = []
+        problems, found = [], None
         with (
             _table(folder / "joints.csv", "frame,joint,u,v,x_mm,y_mm,z_mm,confidence") as joints_table,
             _table(folder / "frames.csv", "frame,status,hand,fit_mm,overlap") as frames_table,
         ):
             for name in tracked(list(frames), "Predicting"):
                 try:
-                    found = self._predict(frames[name], name, folder)
+                    found = self._predict(frames[name], name, folder, previous=found)
                     status = "ok" if found else "no_hand"
                 except InputError as error:
                     problems.append(str(error))
@@ -71,9 +71,9 @@ class Prediction:
             _log.warning(problem)
         return statuses
 
-    def _predict(self, path: Path, name: str, folder: Path) -> Hand | None:
+    def _predict(self, path: Path, name: str, folder: Path, previous: Hand | None) -> Hand | None:
         depth_mm = read_depth(path, self.depth_scale, self.camera)
-        found = self.estimator(depth_mm, self.camera, self.hand, depth_scale=1)
+        found = self.estimator(depth_mm, self.camera, self.hand, depth_scale=1, previous=previous)
         if found and self.meshes:
             _write_mesh(_ready(folder / "meshes" / f"{name}.obj"), found)
         if found and self.overlays:

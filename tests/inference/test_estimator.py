@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -41,6 +42,19 @@ def test_a_mirrored_frame_gives_the_mirrored_left_hand(estimator, frames):
     assert left.side == "left"
     assert np.linalg.norm(left.joints_xyz_mm * [-1, 1, 1] - right.joints_xyz_mm, axis=-1).mean() < 2
     assert min(signed_volume(left), signed_volume(right)) > 0
+
+
+def test_the_previous_frame_settles_a_close_call_only_if_it_is_the_same_hand(estimator, frames, monkeypatch):
+    monkeypatch.setattr("handlab.inference.estimator._MAX_RELUCTANCE_MM", 100)
+    hand = estimator(frames[0], "nyu")
+
+    def side_after(margin_mm, moved_mm=0):
+        left = replace(hand, side="left", side_margin_mm=margin_mm, joints_xyz_mm=hand.joints_xyz_mm + moved_mm)
+        return estimator(frames[0], "nyu", previous=left).side
+
+    assert side_after(1.1 * hand.side_margin_mm) == "left"
+    assert side_after(0.9 * hand.side_margin_mm) == "right"
+    assert side_after(1.1 * hand.side_margin_mm, moved_mm=200) == "right"
 
 
 def test_metres_give_the_same_hand(estimator, frames):

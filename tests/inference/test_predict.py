@@ -87,3 +87,10 @@ def test_three_real_nyu_frames(handlab_ok, samples):
     handlab_ok("predict", samples / "data/depth/nyu/labelled", "--camera", "nyu", "--out", "out")
     printed = subprocess.check_output([sys.executable, samples / "tools/score_real_depth.py", "out/joints.csv"])
     assert float(printed.split()[-1]) <= 15
+
+
+def test_the_side_is_steady_through_a_real_recording(handlab_ok, samples):
+    handlab_ok(
+        "predict", samples / "data/depth/kinect2_unlabelled", "--camera", "kinect2", "--out", "out", "--no-overlay"
+    )
+    assert [row["hand"] for row in read_csv("out/frames.csv")] == ["left"] * 90 + [""]
