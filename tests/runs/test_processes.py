@@ -151,6 +151,6 @@ def test_a_killed_run_finishes_when_repeated(handlab_ok, moment, interrupted):
     assert before.items() <= finished_stages("out").items()
     if interrupted:
         folder = next(Path("out").glob(f"stages/{interrupted}-*"))
-        steps = [int(row["step"]) for row in read_csv(folder / "version_1/metrics.csv")]
+        steps = [int(row["step"]) for row in read_csv(folder / "version_1/metrics.csv") if row["train/loss"]]
         assert steps[0] > 0
         assert steps[-1] == {"pretrain": 7, "finetune": 3}[interrupted]

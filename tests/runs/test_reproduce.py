@@ -11,6 +11,7 @@ from filelock import FileLock
 
 from handlab import load
 from handlab.cli.main import main
+from handlab.methods.dsf.pretrain import DSFPretrain
 from handlab.runs.shipped import EXPERIMENTS
 from tests.helpers import finished_stages, read_json
 
@@ -258,3 +259,21 @@ def test_a_mano_file_reaches_every_stage_and_the_estimator(handlab_ok, nyu_root,
     handlab_ok(*SMOKE, "--data", f"nyu={nyu_root}", "--rows", "Synth-SelfSup", "--mano", mano)
     assert figure("Synth-SelfSup")["protocol"]["hand_model"] == "MANO"
     assert load(next(Path("out").glob("stages/finetune-*"))).network.hand.faces.shape == (1554, 3)
+
+
+@pytest.mark.parametrize("step", [5, 8, 9], ids=["mid-epoch", "at an epoch's end", "after it"])
+def test_resumed_pretraining_ends_where_an_unbroken_run_does(handlab_ok, handlab_fails, monkeypatch, nyu_root, step):
+    options = ["--rows", "Synth", "--data", f"nyu={nyu_root}", "--set", "trainer.max_epochs=2", "checkpoint_seconds=0"]
+    handlab_ok(*SMOKE[:-1], "unbroken", *options)
+    original = DSFPretrain.training_step
+
+    def until_the_disk_fills(module, *arguments):
+        if module.global_step == step:
+            raise OSError("No space left on device")
+        return original(module, *arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(DSFPretrain, "training_step", until_the_disk_fills)
+        assert "No space left" in handlab_fails(*SMOKE, *options)
+    assert "Resuming" in handlab_ok(*SMOKE, *options)
+    assert figure("Synth")["value"] == pytest.approx(figure("Synth", "unbroken")["value"], abs=1e-4)
