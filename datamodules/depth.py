@@ -1,5 +1,6 @@
 """What every depth dataset's DataModule shares: frames from the cache, in padded batches."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -102,7 +103,7 @@ def collate(samples: Sequence[DepthSample]) -> DepthBatch:
     return DepthBatch._make([*arrays, labels, skeletons[0]])
 
 
-class DepthDataModule(LightningDataModule):
+class DepthDataModule(LightningDataModule, ABC):
     """A subclass says which frames make up each split, and what protocol that is.
 
     Args:
@@ -116,25 +117,25 @@ class DepthDataModule(LightningDataModule):
         self.batch_size, self.workers = batch_size, workers
         self._splits: dict[Split, list[DepthFrames]] = {}
 
+    @abstractmethod
     def open_split(self, split: Split) -> list[DepthFrames]:
         """The split's frames, view by view."""
-        raise NotImplementedError
 
+    @abstractmethod
     def describe(self, split: Split) -> dict[str, Any]:
         """The part of the protocol that is this dataset's own: data, simulated, split, joints and centres."""
-        raise NotImplementedError
 
+    @abstractmethod
     def check_files(self, split: Split) -> None:
         """Raise now, without decoding any frame, if opening the split would find a file missing."""
-        raise NotImplementedError
 
+    @abstractmethod
     def inventory(self) -> list[Count]:
         """What is on disk beside what should be, without decoding any frame."""
-        raise NotImplementedError
 
+    @abstractmethod
     def examples(self) -> Iterator[Example]:
         """A few frames to look at, read straight from their files."""
-        raise NotImplementedError
 
     def sample(self, split: Split, number: int) -> DepthSample:
         """The frame that batches give this `sample` number."""

@@ -13,3 +13,8 @@ def require_positive(**settings: float) -> None:
     for name, value in settings.items():
         if not value > 0:
             raise InputError(f"The setting {name} must be above 0, not {value}.")
+
+
+def require_format(path: object, stored: object, supported: int) -> None:
+    if stored != supported:
+        raise InputError(f"{path} has format {stored}, and this release reads format {supported}. Upgrade handlab.")

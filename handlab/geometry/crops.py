@@ -15,6 +15,7 @@ from torch import Tensor
 
 from handlab.geometry.cameras import pixel_rays
 from handlab.geometry.precision import full_precision
+from handlab.geometry.render import Renderer, render_depth
 from handlab.geometry.vectors import Vector
 
 BACKGROUND = 1.0
@@ -89,6 +90,11 @@ class CropWindow(NamedTuple):
         pixel = torch.where(inside, row.long() * width + column.long(), 0)
         sampled = depth_mm.flatten(1).gather(1, pixel.flatten(1)).view_as(pixel)
         return self.normalise(torch.where(inside, sampled / z, 0))
+
+    def render(self, vertices_xyz: Tensor, faces: Tensor, size: int, renderer: Renderer = "native") -> Tensor:
+        """Normalised (B, size, size) crops of (B, V, 3) meshes in xyz units."""
+        vertices = self.xyz_to_camera(vertices_xyz)
+        return self.normalise(render_depth(vertices, faces, self.intrinsics(size), (size, size), renderer))
 
     def normalise(self, depth_mm: Tensor) -> Tensor:
         """The crop camera's depth in units: -1 in front of the cube, `BACKGROUND` behind it or missing."""

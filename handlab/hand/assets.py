@@ -16,6 +16,8 @@ from handlab.geometry.meshes import boundary_edges
 PARENTS = (-1, 0, 1, 2, 0, 4, 5, 0, 7, 8, 0, 10, 11, 0, 13, 14)
 # The 16 rotating joints followed by the five tips (thumb first), rearranged into HAND21's order.
 TO_HAND21 = (0, 13, 14, 15, 16, 1, 2, 3, 17, 4, 5, 6, 18, 10, 11, 12, 19, 7, 8, 9, 20)
+# The digits in joint order, each as its place in a list that runs from thumb to pinky.
+DIGITS_IN_JOINT_ORDER = [1, 2, 4, 3, 0]
 # The joint that turns each of the 15 finger bones, from the thumb's first bone to the pinky's last.
 BONE_JOINTS = tuple(joint for joint in TO_HAND21 if 0 < joint < 16)
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from handlab.errors import InputError
-from handlab.hand.assets import PARENTS, HandAssets, assets_from_arrays
+from handlab.hand.assets import DIGITS_IN_JOINT_ORDER, PARENTS, HandAssets, assets_from_arrays
 from handlab.hand.mano_pickle import read_pickled_arrays
 
 MAX_FILE_BYTES = 64 << 20
@@ -70,7 +70,7 @@ def _check(arrays: dict[str, np.ndarray]) -> None:
 def _joint_axes(joints: np.ndarray, vertices: np.ndarray) -> np.ndarray:
     """MANO names no anatomical axes, so take them from the directions of its rest bones."""
     starts = joints[1:].reshape(5, 3, 3)
-    tips = vertices[np.array(_TIPS)[[1, 2, 4, 3, 0]]]
+    tips = vertices[np.array(_TIPS)[DIGITS_IN_JOINT_ORDER]]
     twist = (starts - np.concatenate([starts[:, 1:], tips[:, None]], axis=1)).reshape(15, 3)
     twist /= np.linalg.norm(twist, axis=1, keepdims=True)
     flexion = np.cross(twist, [0, 1, 0])

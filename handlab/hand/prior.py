@@ -6,6 +6,7 @@ from torch import Tensor
 
 from handlab.geometry.draws import Draws
 from handlab.geometry.precision import full_precision
+from handlab.hand.assets import DIGITS_IN_JOINT_ORDER
 from handlab.hand.model import HandModel
 from handlab.hand.spheres import HandSpheres
 
@@ -21,7 +22,6 @@ _PINCHING_FINGER = (42, 54)
 _TOLERATED_OVERLAP_MM = 4.0  # skin gives, and spheres are rounder than fingers
 _CANDIDATES_AT_ONCE = 256
 _MAX_ROUNDS_PER_KEPT_BATCH = 50
-_TO_MANO_ORDER = [1, 2, 4, 3, 0]
 
 
 @torch.no_grad()
@@ -46,7 +46,7 @@ def sample_poses(hand: HandModel, count: int, draws: Draws) -> Tensor:
 
 def angles_to_rotations(hand: HandModel, degrees: Tensor) -> Tensor:
     """(B, 5, 3, 3) twist, spread and flexion of each digit's joints, thumb first, to (B, 15, 3, 3)."""
-    radians = degrees[:, _TO_MANO_ORDER].flatten(1, 2).deg2rad()
+    radians = degrees[:, DIGITS_IN_JOINT_ORDER].flatten(1, 2).deg2rad()
     in_joint_frame = roma.euler_to_rotmat("YZX", radians[..., [1, 2, 0]])
     return hand.joint_axes[1:].mT @ in_joint_frame @ hand.joint_axes[1:]
 

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from handlab.errors import InputError, require_positive
-from handlab.geometry import CropWindow, render_depth
+from handlab.geometry import CropWindow
 from handlab.geometry.draws import Draws
 from handlab.geometry.meshes import join_meshes
 from handlab.geometry.precision import full_precision
@@ -117,9 +117,7 @@ class HandSampler:
         scene, joints = (
             window.sensor_to_xyz((points - middle) @ rotation.mT + position[:, None]) for points in (scene, mesh.joints)
         )
-        size = (self.size, self.size)
-        depth_mm = render_depth(window.xyz_to_camera(scene), faces, window.intrinsics(self.size), size, self.renderer)
-        crop = self._corrupt(window.normalise(depth_mm), window.xyz_to_uvd(joints), draws)
+        crop = self._corrupt(window.render(scene, faces, self.size, self.renderer), window.xyz_to_uvd(joints), draws)
         return RenderedHands(crop, window, HandMesh(scene[:, : mesh.vertices.shape[1]], joints))
 
     def _articulate(self, count: int, draws: Draws) -> HandMesh:

@@ -1,5 +1,6 @@
 """What every training phase of every method does alike."""
 
+from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from handlab.methods.optimisation import Optimisation
 from handlab.methods.stored import DESCRIPTION_KEY, WEIGHTS_NAME, StoredNetwork
 
 
-class Phase(LightningModule):
+class Phase(LightningModule, ABC):
     """Optimises, logs each loss term, stops on one that is not finite, and leaves a weights file behind.
 
     Arguments are not saved as hyper-parameters, which would silently override the command line's.
@@ -27,9 +28,9 @@ class Phase(LightningModule):
         self._term_names: list[str] = []
         self._first_broken_terms: Tensor | None = None
 
+    @abstractmethod
     def stored(self) -> StoredNetwork:
         """The trained network, as it is kept on disk."""
-        raise NotImplementedError
 
     def configure_optimizers(self) -> OptimizerLRSchedulerConfig:
         steps = int(self.trainer.estimated_stepping_batches)

@@ -10,7 +10,7 @@ from safetensors import safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from handlab.errors import InputError
+from handlab.errors import InputError, require_format
 from handlab.files import replacing
 
 FORMAT = 1
@@ -44,8 +44,7 @@ def read_stored(source: str | Path) -> StoredNetwork:
             f"{path} is not a whole handlab weights file or checkpoint ({type(error).__name__}). "
             f"Give the {WEIGHTS_NAME} or .ckpt that `handlab fit` wrote, or its run folder."
         ) from error
-    if version != FORMAT:
-        raise InputError(f"{path} has format {version}, and this release reads format {FORMAT}. Upgrade handlab.")
+    require_format(path, version, FORMAT)
     return stored
 
 

@@ -62,13 +62,9 @@ class SuccessRate(_JointMetric):
 
 
 class CAJE(PerFrameMetric):
-    """Cross-view average joint error in millimetres: the mean of each view's AJE, or those AJEs."""
+    """Cross-view average joint error in millimetres: the mean of each view's AJE."""
 
     higher_is_better = False
-
-    def __init__(self, per_view: bool = False, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.per_view = per_view
 
     def update(self, predicted_xyz_mm: Tensor, true_xyz_mm: Tensor, view: Tensor, sample: Tensor | None = None) -> None:
         """Add (B, K, 3) joints seen from (B,) views. Numbers in `sample` must differ between views."""
@@ -80,5 +76,4 @@ class CAJE(PerFrameMetric):
         return {int(view): errors[views == view].mean() for view in views.unique()}
 
     def compute(self) -> Tensor:
-        means = torch.stack(list(self.by_view().values()))
-        return means if self.per_view else means.mean()
+        return torch.stack(list(self.by_view().values())).mean()

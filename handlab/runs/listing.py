@@ -9,7 +9,7 @@ from handlab.runs.shipped import EXPERIMENTS
 def listing() -> str:
     lines = ["Recipes (handlab reproduce NAME)"]
     for recipe in map(load_recipe, shipped_recipes()):
-        needs = dict.fromkeys(name for _, row in recipe.rows() for name in recipe.datasets(row))
+        needs = recipe.all_datasets
         tables = ", ".join(table.name for table in recipe.tables)
         lines.append(f"  {recipe.name:<14}{recipe.title}. Tables {tables}; needs {', '.join(needs)}")
 

@@ -46,7 +46,7 @@ class Request:
         for name, option in (("seed_everything", "--seeds"), ("data.root", "--data"), ("model.mano", "--mano")):
             if any(key.rpartition(":")[2] == name for key in self.overrides):
                 raise InputError(f"Use {option}, not --set {name}.")
-        used = {data for _, row in recipe.rows() for data in recipe.datasets(row)}
+        used = set(recipe.all_datasets)
         if unused := set(self.data) - used:
             raise InputError(
                 f"--data names {unused.pop()}, but {recipe.name} uses {', '.join(sorted(used)) or 'none'}."

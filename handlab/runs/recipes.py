@@ -1,6 +1,6 @@
 """A recipe lists a paper's tables, and each row as the stages that produce it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +11,6 @@ from handlab.errors import InputError
 from handlab.runs.configs import Settings, merged, read_yaml
 from handlab.runs.shipped import EXPERIMENTS
 
-SCALES = ("smoke", "laptop", "paper")
 FOLD = "$fold"
 _FILE_NAME = "recipe.yaml"
 
@@ -89,11 +88,14 @@ class Recipe(_Strict):
     def datasets(self, row: Row) -> list[str]:
         return list(dict.fromkeys(data for name in row.stages if (data := self.stages[name].data)))
 
+    @property
+    def all_datasets(self) -> list[str]:
+        return list(dict.fromkeys(name for _, row in self.rows() for name in self.datasets(row)))
+
     def settings(self, stage: str, scale: str) -> Settings:
         step = self.stages[stage]
         overlay = self.folder / scale / step.config
-        layers: list[Mapping[str, Any]] = [read_yaml(self.folder / step.config)]
-        return merged(*layers, read_yaml(overlay) if overlay.is_file() else {}, step.set)
+        return merged(read_yaml(self.folder / step.config), read_yaml(overlay) if overlay.is_file() else {}, step.set)
 
 
 def shipped_recipes() -> list[str]:

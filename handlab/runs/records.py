@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from handlab import __version__
-from handlab.errors import InputError
+from handlab.errors import InputError, require_format
 from handlab.files import write_text
 
 FORMAT = 1
@@ -24,8 +24,7 @@ def read_record(path: Path) -> dict[str, Any]:
         stored_format = record["format"]
     except (ValueError, KeyError, TypeError) as error:
         raise InputError(f"{path} is damaged. Delete it, and the command that wrote it will write it again.") from error
-    if stored_format != FORMAT:
-        raise InputError(f"{path} has format {stored_format}, and this release reads format {FORMAT}. Upgrade handlab.")
+    require_format(path, stored_format, FORMAT)
     return record
 
 

@@ -62,7 +62,7 @@ def _find_data(request: Request, required: bool = True) -> dict[str, Path]:
     recipe, roots = request.recipe, {}
     needed = {name for table, row in recipe.rows() if request.selects(table, row) for name in recipe.datasets(row)}
     missing = []
-    for name in dict.fromkeys(name for _, row in recipe.rows() for name in recipe.datasets(row)):
+    for name in recipe.all_datasets:
         dataset = dataset_named(name)
         if name in request.data:
             roots[name] = dataset.locate(request.data[name])

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
-from handlab.errors import InputError
 from handlab.runs.plans import PlannedRow, Request
 from handlab.runs.records import read_record
 from handlab.runs.stages import Stage, is_incidental
@@ -53,7 +52,7 @@ def _figures(request: Request, planned: PlannedRow) -> list[dict[str, Any]]:
     protocol = _protocol(request, planned, finished)
     figures = []
     for heading, score in planned.table.columns.items():
-        by_seed = [[_score(stage, score) for stage in folds] for folds in finished]
+        by_seed = [[stage.score(score) for stage in folds] for folds in finished]
         # The spread is over seeds, each the mean of its folds; a single seed's is over its folds.
         values = by_seed[0] if len(by_seed) == 1 else list(map(fmean, by_seed))
         figures.append(
@@ -69,13 +68,6 @@ def _figures(request: Request, planned: PlannedRow) -> list[dict[str, Any]]:
             }
         )
     return figures
-
-
-def _score(stage: Stage, name: str) -> float:
-    scores = stage.record()["scores"]
-    if name not in scores:
-        raise InputError(f"A column asks for {name}, but {stage.folder} logged only {', '.join(scores)}.")
-    return scores[name]
 
 
 def _protocol(request: Request, planned: PlannedRow, finished: list[list[Stage]]) -> dict[str, Any]:

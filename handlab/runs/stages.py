@@ -87,6 +87,12 @@ class Stage:
     def record(self) -> dict[str, Any]:
         return read_record(self.folder / RECORD_NAME)
 
+    def score(self, name: str) -> float:
+        scores = self.record()["scores"]
+        if name not in scores:
+            raise InputError(f"{name} was asked for, but {self.folder} logged only {', '.join(scores) or 'nothing'}.")
+        return scores[name]
+
     def arguments(self) -> list[str]:
         places = {"trainer.default_root_dir": str(self.folder)}
         if self.parent:

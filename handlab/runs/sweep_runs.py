@@ -59,14 +59,7 @@ def _run(stages: list[Stage], sweep: Sweep) -> None:
 
 
 def _score(stage: Stage, sweep: Sweep) -> float | None:
-    if not stage.is_finished:
-        return None
-    scores = stage.record()["scores"]
-    if sweep.metric not in scores:
-        raise InputError(
-            f"{sweep.path} ranks by {sweep.metric}, but a trial logged only {', '.join(scores) or 'nothing'}."
-        )
-    return scores[sweep.metric]
+    return stage.score(sweep.metric) if stage.is_finished else None
 
 
 def _rank(sweep: Sweep, trials: list[Settings], stages: list[Stage], out: Path) -> None:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from handlab.codecs import OffsetCodec
 from handlab.errors import InputError
-from handlab.geometry import CropWindow, render_depth
+from handlab.geometry import CropWindow
 from handlab.geometry.render import Renderer
 from handlab.hand import HandAssets, HandModel, open_hand
 from handlab.methods.dsf.architecture import Architecture
@@ -115,10 +115,7 @@ class DSFNetwork(nn.Module):
 
     def render(self, vertices_xyz: Tensor, window: CropWindow, size: int) -> Tensor:
         """Normalised (B, size, size) crops of the hand model alone."""
-        vertices = window.xyz_to_camera(vertices_xyz)
-        return window.normalise(
-            render_depth(vertices, self.hand.faces, window.intrinsics(size), (size, size), self.renderer)
-        )
+        return window.render(vertices_xyz, self.hand.faces, size, self.renderer)
 
     def _as_maps(self, hand: FittedHand, window: CropWindow) -> Tensor:
         """Pose re-parameterisation: the model's joints, encoded against its own rendered depth."""
