@@ -5,18 +5,20 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-names = sys.argv[1:] or [
+NAMES = (
     "geometry",
-    "finetuning",
     "loading",
-    "estimator",
     "gestures",
     "deformable",
     "triangulation",
-    "inference",
     "training",
-]
-ratios = [ratio for name in names for ratio in import_module(f"benchmarks.{name}").measure()]
+    "finetuning",
+    "estimator",
+    "inference",
+    "photos",
+)
+
+ratios = [ratio for name in sys.argv[1:] or NAMES for ratio in import_module(f"benchmarks.{name}").measure()]
 Path(__file__).with_name("results.json").write_text(json.dumps([ratio._asdict() for ratio in ratios], indent=1))
 print("\n| Work | Ratio | Target | Against |\n| --- | ---: | --- | --- |")
 for name, ratio, target, baseline in ratios:

@@ -2,6 +2,10 @@
 
 import os
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from operator import truediv
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -29,31 +33,32 @@ _METHODS: dict[str, tuple[str, str | None, int, str, dict[str, Any]]] = {
     "DSF fine-tuning": ("dsf/finetune", "nyu", 8, _DENSE, _POSES),
     "DSF's translator": ("dsf/translator", "nyu", 1, _DENSE, _POSES),
     "AWR": ("dsf/awr", "nyu", 16, _DENSE, {}),
-    "Depth GAN": ("depth-gan/joint", "nyu", 2, _DENSE, _NEW | {"model.style_transfer.weights": "random"}),
+    "Depth GAN": ("depth-gan/joint", "nyu", 8, _DENSE, _NEW | {"model.style_transfer.weights": "random"}),
     "DG-STA": ("gesture/dgsta", "shrec", 32, _OTHER, {}),
     "Streams": ("gesture/streams", "shrec", 64, _OTHER, {}),
-    "CPM": ("nsrm/cpm", "panoptic", 1, _DENSE, _RANDOM),
-    "NSRM": ("nsrm/nsrm", "panoptic", 1, _DENSE, _RANDOM),
-    "Improved NSRM": ("nsrm/improved", "panoptic", 4, _DENSE, _RANDOM),
+    "CPM": ("nsrm/cpm", "panoptic", 2, _DENSE, _RANDOM),
+    "NSRM": ("nsrm/nsrm", "panoptic", 2, _DENSE, _RANDOM),
+    "Improved NSRM": ("nsrm/improved", "panoptic", 8, _DENSE, _RANDOM),
     "DPN": ("dpn/dpn", "panoptic", 2, _OTHER, _RANDOM),
     "TriPose-Net, 2D": ("tripose/pretrain", "mpii", 8, _DENSE, _RANDOM),
     "TriPose-Net, 3D": ("tripose/train", "humaneva", 8, _DENSE, _NEW | _RANDOM),
 }
 _SIMULATED = {
-    "nyu": {"frames": 112, "test_frames": 1},
+    "nyu": {"frames": 176, "test_frames": 1},
     "shrec": {"frames": 100},
-    "panoptic": {"frames": 40},
-    "mpii": {"frames": 56, "test_frames": 1},
-    "humaneva": {"frames": 4, "test_frames": 1},
+    "panoptic": {"frames": 112},
+    "mpii": {"frames": 96, "test_frames": 1},
+    "humaneva": {"frames": 6, "test_frames": 1},
 }
-_WARM_UP, _TIMED = 2, 4
+_WARM_UP, _TIMED = 3, 7
+_turns: Any = None  # a barrier between the two sides' processes
 
 
 class Stopwatch(Callback):
-    """Notes when each step starts and ends. `plain` undoes the layout that the networks choose."""
+    """Times each step, and then lets the other side take one. `plain` undoes the layout that the networks choose."""
 
     def __init__(self, plain: bool = False) -> None:
-        self.plain, self.starts, self.ends = plain, [], []
+        self.plain, self.waits, self.steps, self._resumed = plain, [], [], perf_counter()
 
     def setup(self, trainer: Any, module: nn.Module, stage: str) -> None:
         if isinstance(data := trainer.datamodule, GestureDataModule):  # simulating enough of them would take minutes
@@ -70,46 +75,75 @@ class Stopwatch(Callback):
                 )
 
     def on_train_batch_start(self, *_: Any) -> None:
-        self.starts.append(perf_counter())
+        self.waits.append(perf_counter() - self._resumed)
 
     def on_train_batch_end(self, *_: Any) -> None:
         if torch.cuda.is_initialized():
             torch.cuda.synchronize()
-        self.ends.append(perf_counter())
-
-    def step_and_wait(self) -> tuple[float, float]:
-        rows = range(_WARM_UP, len(self.ends))
-        return median(self.ends[n] - self.ends[n - 1] for n in rows), median(
-            self.starts[n] - self.ends[n - 1] for n in rows
-        )
+        self.steps.append(perf_counter() - self._resumed)
+        _turns.wait()
+        _turns.wait()
+        self._resumed = perf_counter()
 
 
 def measure(*names: str) -> Iterator[Ratio]:
-    with TemporaryDirectory() as folder:
-        os.environ["HANDLAB_CACHE"] = folder
+    """The sides take turns step by step, so a drift in the machine's speed reaches both."""
+    context = get_context("spawn")
+    with TemporaryDirectory() as folder, ProcessPoolExecutor(2, context, _join, (context.Barrier(2), folder)) as sides:
         for name in names or _METHODS:
-            config, dataset, batch, target, changes = _METHODS[name]
-            settings = (
-                changes | {"trainer.default_root_dir": folder} | ({"data.batch_size": batch} if DEVICE == "cpu" else {})
+            config, _, batch, target, _ = _METHODS[name]
+            timed = partial(_timed, config, _settings(name, Path(folder)))
+            (ours, waits), (plain, _) = sides.map(timed, (False, True))
+            times = f"{1000 * median(plain):.0f} ms against {1000 * median(ours):.0f}"
+            baseline = f"eager float32, {DEVICE} ({times}, {sum(waits) / sum(ours):.0%} of it waiting for data)"
+            size = f", batch {batch}" * (DEVICE == "cpu")
+            yield Ratio(f"Training step of {name}{size}", median(map(truediv, plain, ours)), target, baseline)
+
+
+def _join(turns: Any, folder: str) -> None:
+    global _turns
+    _turns, os.environ["HANDLAB_CACHE"] = turns, folder
+
+
+def _settings(name: str, folder: Path) -> dict[str, Any]:
+    config, dataset, batch, _, changes = _METHODS[name]
+    settings = changes | {
+        "trainer.max_steps": -1,
+        "trainer.max_epochs": 1,
+        "trainer.limit_train_batches": _WARM_UP + _TIMED,
+        "trainer.limit_val_batches": 0,
+        "trainer.enable_progress_bar": False,
+        "trainer.enable_checkpointing": False,
+        "trainer.default_root_dir": str(folder),
+        "trainer.devices": 1,
+    }
+    if DEVICE == "cpu":
+        settings["data.batch_size"] = batch
+    if config == "dsf/finetune":  # which refuses to start from nothing
+        DSFNetwork().stored().write(weights := folder / "dsf.safetensors")
+        settings["model.weights"] = str(weights)
+    if dataset:
+        settings["data.root"] = str(root := folder / dataset)
+        if not root.exists():
+            sizes = _SIMULATED[dataset]  # which fill every step of one epoch
+            dataset_named(dataset).simulate(
+                root, **sizes | {"frames": sizes["frames"] * (1 if DEVICE == "cpu" else 12)}
             )
-            if config == "dsf/finetune":  # which refuses to start from nothing
-                DSFNetwork().stored().write(weights := Path(folder, "dsf.safetensors"))
-                settings["model.weights"] = str(weights)
-            if dataset:
-                settings["data.root"] = str(root := Path(folder, dataset))
-                if not root.exists():
-                    dataset_named(dataset).simulate(root, **_SIMULATED[dataset])
-            (ours, waiting), (plain, _) = (_timed(config, settings, is_plain) for is_plain in (False, True))
-            times = f"{1000 * plain:.0f} ms against {1000 * ours:.0f}, {waiting / ours:.0%} of it waiting for data"
-            baseline = f"eager float32, {DEVICE} ({times})"
-            yield Ratio(f"Training step of {name}, batch {batch}", plain / ours, target, baseline)
+    return settings
 
 
-def _timed(config: str, settings: dict[str, Any], plain: bool) -> tuple[float, float]:
-    quiet = {f"trainer.enable_{what}": False for what in ("progress_bar", "checkpointing")}
-    settings = settings | quiet | {"trainer.max_steps": -1, "trainer.max_epochs": 1, "trainer.limit_val_batches": 0}
-    settings["trainer.limit_train_batches"] = _WARM_UP + _TIMED
-    settings["trainer.callbacks"] = [{"class_path": f"{__name__}.Stopwatch", "init_args": {"plain": plain}}]
-    precision = ["--trainer.precision=32-true"] * plain
-    command = run_trainer(["fit", f"--config=experiments/{config}.yaml", *as_arguments(settings), *precision])
-    return next(callback for callback in command.trainer.callbacks if isinstance(callback, Stopwatch)).step_and_wait()
+def _timed(config: str, settings: dict[str, Any], plain: bool) -> tuple[list[float], list[float]]:
+    """The seconds of each step, and those of them that went on its data."""
+    callbacks = {"trainer.callbacks": [{"class_path": f"{__name__}.Stopwatch", "init_args": {"plain": plain}}]}
+    settings = settings | callbacks | ({"trainer.precision": "32-true"} if plain else {})
+    try:
+        if plain:  # it goes second
+            _turns.wait()
+        command = run_trainer(["fit", f"--config=experiments/{config}.yaml", *as_arguments(settings)])
+        if not plain:
+            _turns.wait()
+    except BaseException:
+        _turns.abort()
+        raise
+    watch = next(callback for callback in command.trainer.callbacks if isinstance(callback, Stopwatch))
+    return watch.steps[_WARM_UP:], watch.waits[_WARM_UP:]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from handlab.geometry.constants import constant
 from handlab.geometry.precision import full_precision
 
 _NEAR = 1 / 12  # of the volume's side
@@ -25,8 +26,8 @@ class VolumeCodec:
 
     def _voxel(self, like: Tensor) -> tuple[Tensor, Tensor]:
         """The first voxel's centre, and a voxel's sides."""
-        sides = like.new_tensor([self.stride, self.stride, self.depth_mm / self.size])
-        return sides / 2 - like.new_tensor([0.5, 0.5, self.depth_mm / 2]), sides
+        sides = constant([self.stride, self.stride, self.depth_mm / self.size], like)
+        return sides / 2 - constant([0.5, 0.5, self.depth_mm / 2], like), sides
 
     def encode(self, joints_uvd: Tensor) -> Tensor:
         """Crop pixels and millimetres of depth, to voxels."""

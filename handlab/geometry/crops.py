@@ -15,6 +15,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from handlab.geometry.cameras import pixel_rays
+from handlab.geometry.constants import constant
 from handlab.geometry.precision import full_precision
 from handlab.geometry.render import Renderer, render_depth
 from handlab.geometry.vectors import Vector
@@ -71,11 +72,11 @@ class CropWindow(NamedTuple):
         if aimed:
             # The shortest turn from the centre's direction to the z axis is two reflections.
             halfway = F.normalize(F.normalize(centre_xyz_mm) + rotation[:, 2])
-            rotation = (rotation - 2 * halfway[:, :, None] * halfway[:, None]) * rotation.new_tensor([[1], [1], [-1]])
+            rotation = (rotation - 2 * halfway[:, :, None] * halfway[:, None]) * constant([[1], [1], [-1]], rotation)
         if roll is not None:
             rotation = roma.euler_to_rotmat("z", roll[:, None]) @ rotation
         if mirrored is not None:
-            rotation = torch.where(mirrored[:, None, None], rotation * rotation.new_tensor([[-1], [1], [1]]), rotation)
+            rotation = torch.where(mirrored[:, None, None], rotation * constant([[-1], [1], [1]], rotation), rotation)
         return CropWindow(rotation, (rotation @ centre_xyz_mm[..., None])[..., 0], cube_mm)
 
     @property

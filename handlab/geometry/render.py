@@ -72,25 +72,27 @@ class _Depth(torch.autograd.Function):
     def backward(context: Any, depth_gradient: Tensor) -> tuple[Tensor, None, None, None]:
         vertices, faces, intrinsics, face_map, depth = context.saved_tensors
         _, height, width = depth.shape
-        mesh, row, column = vectors.split(depth.nonzero())
+        # A CPU saves work by picking the covered pixels out. A GPU would have to stop and count them.
+        mesh, row, column = vectors.split(_covered_pixels(depth) if depth.is_cpu else _all_pixels(depth))
         mesh_row = row.add_(mesh, alpha=height)
         pixel = column.add(mesh_row, alpha=width)
         column_rays, row_rays = pixel_rays(intrinsics, (height, width))
         ray_x, ray_y = column_rays.take(column.add_(mesh, alpha=width)), row_rays.take(mesh_row)
         face = face_map.take(pixel).long()
+        pull, face = depth_gradient.take(pixel) * (face >= 0), face.clamp_min(0)
         corners = [corner.gather(0, face).add_(mesh, alpha=vertices.shape[1]) for corner in vectors.split(faces)]
 
         coordinates = vectors.split(vertices.reshape(-1, 3))
         a, b, c = (vectors.take(coordinates, corner) for corner in corners)
         ab, ac = vectors.subtract(b, a), vectors.subtract(c, a)
-        normal = vectors.cross(ab, ac)
+        normal = [axis.nan_to_num_(0, 0, 0) for axis in vectors.cross(ab, ac)]
         # Seen along the ray, the face is a flat triangle around the origin, which gives the weights.
         flat_a, flat_ab, flat_ac = (
             (x.addcmul(ray_x, z, value=-1), y.addcmul(ray_y, z, value=-1)) for x, y, z in (a, ab, ac)
         )
         facing = _area(flat_ab, flat_ac)  # equals normal . ray
         weight_b, weight_c = _area(flat_ac, flat_a) / facing, _area(flat_a, flat_ab) / facing
-        pull = depth_gradient.take(pixel) / facing
+        pull /= facing
 
         gradient = vertices.new_zeros(3, len(coordinates[0]))
         for corner, weight in zip(corners, (1 - weight_b - weight_c, weight_b, weight_c), strict=True):
@@ -98,6 +100,14 @@ class _Depth(torch.autograd.Function):
             for axis_gradient, axis_normal in zip(gradient, normal, strict=True):
                 axis_gradient.scatter_add_(0, corner, share * axis_normal)
         return gradient.T.reshape(vertices.shape), None, None, None
+
+
+def _covered_pixels(depth: Tensor) -> Tensor:
+    return depth.nonzero()
+
+
+def _all_pixels(depth: Tensor) -> Tensor:
+    return torch.cartesian_prod(*(torch.arange(side, device=depth.device) for side in depth.shape))
 
 
 def _area(first: tuple[Tensor, Tensor], second: tuple[Tensor, Tensor]) -> Tensor:

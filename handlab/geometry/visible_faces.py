@@ -14,6 +14,7 @@ from torch import Tensor
 
 from handlab.geometry import vectors
 from handlab.geometry.cameras import pixel_rays, project
+from handlab.geometry.constants import constant
 
 _PAIRS_PER_CHUNK = 1 << 24
 _NOTHING = 1e30
@@ -150,7 +151,7 @@ def _pixel_boxes(vertices: Tensor, faces: Tensor, intrinsics: Tensor, size: tupl
     """The first column and row of each face's bounding box and its width and height, both (B * F, 2)."""
     corners_uvd = project(vertices, intrinsics)[:, faces].flatten(0, 1).nan_to_num()
     low, high = corners_uvd.aminmax(dim=1)
-    limit = vertices.new_tensor(size[::-1])
+    limit = constant(size[::-1], vertices)
     in_front, behind = low[:, 2:] > 0, high[:, 2:] <= 0
     start = torch.where(in_front, (low[:, :2] - _BOX_SLACK).ceil().clamp_min(0).minimum(limit), 0)
     stop = torch.where(in_front, ((high[:, :2] + _BOX_SLACK).floor() + 1).minimum(limit), limit)

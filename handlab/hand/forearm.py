@@ -4,6 +4,7 @@ import roma
 import torch
 from torch import Tensor
 
+from handlab.geometry.constants import constant
 from handlab.geometry.draws import Draws
 from handlab.geometry.meshes import tube_faces
 
@@ -30,13 +31,13 @@ def forearm_mesh(bend: Tensor, girth: Tensor, clothing_mm: Tensor) -> tuple[Tens
         girth: (B,) relative to a slender arm.
         clothing_mm: What is added to the radius. It broadcasts to (B, rings, sides).
     """
-    along, thickness, breadth, share = bend.new_tensor(_RINGS).T[..., None]
+    along, thickness, breadth, share = constant(_RINGS, bend).T[..., None]
     padding, widening = clothing_mm * (thickness > 0), 1 + (girth[:, None, None] - 1) * share
     angle = torch.arange(_SIDES, device=bend.device) * (2 * torch.pi / _SIDES)
     y, z = (thickness * widening + padding) * angle.cos(), (breadth * widening + padding) * angle.sin()
     straight = torch.stack([along.expand_as(y), y, z], dim=-1)
     vertices = straight @ roma.rotvec_to_rotmat(bend[:, None] * share).mT
-    return vertices.flatten(1, 2), tube_faces(len(_RINGS), _SIDES).to(bend.device)
+    return vertices.flatten(1, 2), constant(tube_faces(len(_RINGS), _SIDES), bend, torch.int64)
 
 
 def plain_sleeve(thickness_mm: float) -> Tensor:

@@ -1,14 +1,22 @@
-"""Shuffle attention (Zhang and Yang, 2021)."""
+"""Attention over channels that keeps them last in memory. Gradients of two layouts take ten times as long to add."""
 
 import torch
 import torch.nn.functional as F
+from timm.layers import SelectiveKernel
 from torch import Tensor, nn
 
 from handlab.errors import InputError
 
 
+def channel_means(features: Tensor) -> Tensor:
+    """(B, C, 1, 1). The gradient has the features' layout, where that of pooling always has the channels first."""
+    if features.stride(1) != 1:
+        return features.mean((2, 3), keepdim=True)
+    return features.permute(0, 2, 3, 1).mean((1, 2))[..., None, None]
+
+
 class ShuffleAttention(nn.Module):
-    """In each group of channels, half are gated by their mean and half pixel by pixel. Then all are shuffled."""
+    """Zhang and Yang (2021): half of each group's channels are gated by their mean, and half pixel by pixel."""
 
     def __init__(self, channels: int, groups: int = 8) -> None:
         super().__init__()
@@ -20,13 +28,27 @@ class ShuffleAttention(nn.Module):
 
     def forward(self, features: Tensor) -> Tensor:
         # Both gates are sigmoid(slope * x + shift) for each channel, so the features need not be split.
-        means = F.adaptive_avg_pool2d(features, 1)
+        means = channel_means(features)
         centred = features - means
-        variances = F.adaptive_avg_pool2d(centred * centred, 1)
+        variances = channel_means(centred * centred)
         mean, variance = (part.float().view(-1, self.groups, *self.weight.shape) for part in (means, variances))
         by_pixel = self.weight[1] * self.norm_weight * (variance[:, :, 1] + 1e-5).rsqrt()
         slope = torch.stack([torch.zeros_like(by_pixel), by_pixel], dim=2)
         shift = torch.stack([mean[:, :, 0], self.norm_bias.expand_as(by_pixel)], dim=2) * self.weight + self.bias
         slope, shift = (part.view_as(means).to(features.dtype) for part in (slope, shift))
-        gated = features * (centred * slope + shift).sigmoid()
-        return torch.stack(gated.permute(0, 2, 3, 1).chunk(2, dim=-1), dim=-1).flatten(3).permute(0, 3, 1, 2)
+        return F.channel_shuffle(features * (centred * slope + shift).sigmoid(), 2)
+
+
+class SelectiveKernelUnit(SelectiveKernel):
+    """Li et al. (2019), with depthwise branches. It is timm's layer, but never stacks the branches' maps."""
+
+    def __init__(self, channels: int, kernels: list[int]) -> None:
+        super().__init__(
+            channels, None, kernels, groups=channels, rd_channels=max(channels // 16, 32), split_input=False
+        )
+
+    def forward(self, x: Tensor) -> Tensor:
+        branches = [path(x) for path in self.paths]
+        shares = self.attn(torch.stack([channel_means(branch) for branch in branches], dim=1)).to(branches[0].dtype)
+        first, *others = (branch * share for branch, share in zip(branches, shares.unbind(1), strict=True))
+        return sum(others, first)

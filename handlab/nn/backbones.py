@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import timm
-import torch
-from torch import Tensor, nn
+from torch import nn
 
 from handlab.errors import InputError
+from handlab.nn.depthwise import with_fast_depthwise
 
 
 def imagenet_network(name: str, weights: str, option: str, **settings: Any) -> nn.Module:
@@ -31,20 +31,3 @@ def imagenet_network(name: str, weights: str, option: str, **settings: Any) -> n
             f"https://huggingface.co/timm/{name}, or to random."
         ) from error
     return with_fast_depthwise(network)
-
-
-def with_fast_depthwise(network: nn.Module) -> nn.Module:
-    for layer in network.modules():
-        if type(layer) is nn.Conv2d and layer.groups == layer.in_channels > 1:
-            layer.__class__ = _Depthwise
-    return network
-
-
-class _Depthwise(nn.Conv2d):
-    """On a CPU, a depthwise convolution's gradient takes up to ten times as long in bfloat16 as in float32."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        if not (input.is_cpu and torch.is_autocast_enabled("cpu")):
-            return super().forward(input)
-        with torch.autocast("cpu", enabled=False):
-            return super().forward(input.float()).to(input.dtype)

@@ -5,7 +5,7 @@ import torch
 from hypothesis import given
 
 from handlab.errors import InputError
-from handlab.geometry import depth_to_points, render_depth, squared_distance_to_mesh, visible_faces
+from handlab.geometry import depth_to_points, render, render_depth, squared_distance_to_mesh, visible_faces
 from handlab.geometry.draws import Draws
 from tests.helpers import DEVICES, seeds
 
@@ -15,7 +15,10 @@ TRIANGLE = torch.tensor([[0, 1, 2]])
 
 @pytest.fixture(params=["numba", "torch"])
 def _each_search(request, monkeypatch):
-    monkeypatch.setattr(visible_faces, "visible_faces_numba", getattr(visible_faces, f"visible_faces_{request.param}"))
+    """With the torch search goes the gradient over all pixels, as on a GPU."""
+    if request.param == "torch":
+        monkeypatch.setattr(visible_faces, "visible_faces_numba", visible_faces.visible_faces_torch)
+        monkeypatch.setattr(render, "_covered_pixels", render._all_pixels)
 
 
 def random_mesh(seed, nearest):

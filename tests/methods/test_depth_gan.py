@@ -9,7 +9,7 @@ from handlab.errors import InputError
 from handlab.geometry.draws import Draws
 from handlab.methods.augmentation import CropAugmentation
 from handlab.methods.depth_gan.joint_training import JointTraining
-from handlab.methods.depth_gan.losses import StyleLoss, StyleTransfer, reconstruction, total_variation
+from handlab.methods.depth_gan.losses import StyleLoss, StyleTransfer, _gram, reconstruction, total_variation
 from handlab.methods.depth_gan.network import DepthGAN, GANArchitecture
 from handlab.methods.depth_gan.pretrain import GeneratorPretrain
 from handlab.methods.optimisation import Optimisation
@@ -119,3 +119,10 @@ def test_one_batch_gives_one_update_of_the_regressor_and_two_of_the_generator_an
     ]
     assert set(trainer.callback_metrics) == {f"train/{name}" for name in (*names, "loss", "generator_loss")}
     assert model.network.look == "styled"
+
+
+def test_a_gram_matrix_and_its_gradient_equal_the_definition():
+    features, pull = torch.randn(2, 3, 4, 5, requires_grad=True), torch.randn(2, 3, 3)
+    ours, plain = _gram(features), features.flatten(2) @ features.flatten(2).mT / 60
+    torch.testing.assert_close(ours, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(gram, features, pull) for gram in (ours, plain)))

@@ -11,7 +11,7 @@ from handlab.geometry.draws import Draws
 from handlab.hand.samples import Synthesis
 from handlab.methods.dsf.pretrain import DSFPretrain
 from handlab.methods.dsf.translation import DSFTranslation, TranslationWeights, depth_consistency
-from handlab.methods.dsf.translator import Translator, TranslatorArchitecture
+from handlab.methods.dsf.translator import Generator, Translator, TranslatorArchitecture
 from handlab.methods.optimisation import Optimisation
 from handlab.nn.counting import parameter_count
 from tests.helpers import TINY, quiet_trainer, whole_split
@@ -90,3 +90,12 @@ def test_pretraining_sees_translated_crops_and_the_translator_stays_frozen():
     torch.testing.assert_close(translated, networks.to_real(crop))
     with pytest.raises(InputError, match="same crop_size"):
         DSFPretrain(replace(TINY, crop_size=64), translator="translator.safetensors")
+
+
+def test_a_generator_treats_each_crop_as_instance_normalisation_does():
+    generator, crops = Generator(TranslatorArchitecture(32, width=4, blocks=1)), torch.rand(3, 32, 32)
+    ours = generator(crops)
+    for layer in generator.modules():
+        if isinstance(layer, torch.nn.InstanceNorm2d):
+            layer.__class__ = torch.nn.InstanceNorm2d
+    torch.testing.assert_close(ours, generator(crops), atol=1e-4, rtol=0)

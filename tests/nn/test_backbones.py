@@ -1,15 +1,21 @@
+from copy import deepcopy
+
 import pytest
 import timm
 import torch
 import torch.nn.functional as F
 from safetensors.torch import save_file
+from timm.layers import SelectiveKernel
+from torch import nn
 
 from handlab.errors import InputError
-from handlab.nn.attention import ShuffleAttention
+from handlab.nn.attention import SelectiveKernelUnit, ShuffleAttention
+from handlab.nn.depthwise import with_fast_depthwise
 from handlab.nn.trunks import backbone
 
 
-def test_shuffle_attention_equals_its_definition():
+@pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
+def test_shuffle_attention_equals_its_definition(layout):
     attention, features = ShuffleAttention(32, groups=4), torch.randn(2, 32, 5, 6)
     for parameter in attention.parameters():
         parameter.data.normal_()
@@ -20,12 +26,35 @@ def test_shuffle_attention_equals_its_definition():
         for w, x, b in zip(attention.weight, read, attention.bias, strict=True)
     ]
     joined = torch.cat([first * gates[0], second * gates[1]], dim=1).view_as(features)
-    torch.testing.assert_close(attention(features), F.channel_shuffle(joined, 2))
+    torch.testing.assert_close(attention(features.contiguous(memory_format=layout)), F.channel_shuffle(joined, 2))
 
 
 def test_shuffle_attention_needs_whole_groups():
     with pytest.raises(InputError, match="24 channels"):
         ShuffleAttention(24)
+
+
+def test_the_selective_kernel_unit_equals_timms():
+    unit, features = SelectiveKernelUnit(16, [3, 5, 7]), torch.randn(3, 16, 5, 6).to(memory_format=torch.channels_last)
+    torch.testing.assert_close(unit(features), SelectiveKernel.forward(unit, features))
+
+
+@pytest.mark.parametrize(
+    ("kernel", "stride", "padding", "dilation"),
+    [(3, 1, 1, 1), (3, 1, 3, 3), (5, 1, 8, 4), (3, 2, 2, 2), (3, 1, 0, 2), ((3, 1), 1, 2, 2)],
+)
+def test_a_fast_depthwise_convolution_equals_the_plain_one(kernel, stride, padding, dilation):
+    plain, features = nn.Conv2d(4, 4, kernel, stride, padding, dilation, groups=4), torch.randn(2, 4, 7, 10)
+    fast, expected = with_fast_depthwise(deepcopy(plain)), plain(features.requires_grad_())
+    with torch.autocast("cpu"):
+        found = fast(features)
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(
+        torch.autograd.grad(found.square().sum(), [features, fast.weight]),
+        torch.autograd.grad(expected.square().sum(), [features, plain.weight]),
+        atol=1e-4,
+        rtol=1e-5,
+    )
 
 
 def test_a_backbone_takes_its_own_file_of_weights_and_no_other():

@@ -11,7 +11,6 @@ from torch import Tensor, nn
 
 from handlab.errors import InputError
 from handlab.geometry.crops import foreground
-from handlab.geometry.precision import full_precision
 from handlab.methods.terms import Terms, masked_mean, weighted
 from handlab.nn.backbones import imagenet_network
 from handlab.nn.freezing import frozen
@@ -104,7 +103,8 @@ class StyleLoss(nn.Module):
         )
 
 
-@full_precision
 def _gram(features: Tensor) -> Tensor:
-    rows = features.flatten(2)
-    return rows @ rows.mT / rows[0].numel()
+    """The sums are scaled before they are rounded, or float16 would overflow."""
+    pixels = features.permute(0, 2, 3, 1).flatten(1, 2)
+    gram = torch.baddbmm(pixels.new_zeros(()), pixels.detach().mT, pixels, beta=0, alpha=1 / pixels[0].numel()).float()
+    return gram + (gram - gram.detach()).mT  # it is symmetric, so one product gives both factors' gradients

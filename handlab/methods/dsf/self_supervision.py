@@ -9,6 +9,7 @@ from torch import Tensor
 
 from handlab.errors import require_positive
 from handlab.geometry import CropWindow, squared_distance_to_mesh
+from handlab.geometry.constants import constant, picked
 from handlab.geometry.crops import BACKGROUND, foreground, pixel_centres
 from handlab.geometry.draws import Draws
 from handlab.geometry.precision import full_precision
@@ -139,7 +140,7 @@ class RealLosses:
         self, estimate: Estimate, radii_mm: Tensor, crop: Tensor, window: CropWindow, draws: Draws
     ) -> Evidence:
         low, high = estimate.hand.mesh.joints.aminmax(dim=1)
-        before, after = crop.new_tensor([_BOX_BEFORE_MM, _BOX_AFTER_MM])[:, None] / window.unit_mm[:, 0]
+        before, after = constant([_BOX_BEFORE_MM, _BOX_AFTER_MM], crop)[:, None] / window.unit_mm[:, 0]
         box = torch.stack([low - before, high + after])
         crop = _blank_outside(crop, box, window)
 
@@ -177,7 +178,7 @@ class RealLosses:
         """(B, 21) true where the model fits both the whole hand and the joint's own bone."""
         limit = self.settings.accept_distance
         whole = (misfit.depth_error < self.settings.accept_depth) & (misfit.d2m < limit) & evidence.present.any(1)
-        return whole[:, None] & F.pad(misfit.pd2m[:, _JOINT_BONES] < limit, (1, 0), value=True)
+        return whole[:, None] & F.pad(picked(misfit.pd2m, 1, _JOINT_BONES) < limit, (1, 0), value=True)
 
     def _surface(self) -> tuple[Tensor, Tensor]:
         """The faces to measure to, and which of them the whole hand and each bone own."""

@@ -20,7 +20,7 @@ from handlab.methods.augmentation import CropAugmentation, plain_crops
 from handlab.methods.base import Phase, require_same_architecture
 from handlab.methods.dsf.losses import SupervisedWeights, rendered_terms
 from handlab.methods.dsf.network import DSFNetwork
-from handlab.methods.dsf.translator import Critic, Translator, TranslatorArchitecture
+from handlab.methods.dsf.translator import Critic, Generator, Translator, TranslatorArchitecture
 from handlab.methods.optimisation import Optimisation
 from handlab.methods.stored import StoredNetwork, read_stored
 from handlab.methods.terms import Terms, huber, masked_mean, weighted
@@ -112,16 +112,17 @@ class DSFTranslation(Phase):
         hands = self.sampler(len(batch.depth_mm), draws)
         real, window = self.augmentation.crops(batch, nets.architecture.crop_size, nets.architecture.aimed, draws)
         rendered = hands.crop
-        fake_real, fake_rendered = nets.to_real(rendered), nets.to_rendered(real)
+        fake_real, kept_real = self._translated(nets.to_real, rendered, real)
+        fake_rendered, kept_rendered = self._translated(nets.to_rendered, real, rendered)
 
-        def returns(from_real: Tensor, from_rendered: Tensor) -> Tensor:
-            return F.l1_loss(nets.to_real(from_real), real) + F.l1_loss(nets.to_rendered(from_rendered), rendered)
+        def distance(as_real: Tensor, as_rendered: Tensor) -> Tensor:
+            return F.l1_loss(as_real, real) + F.l1_loss(as_rendered, rendered)
 
         with held(nets.real_critic, nets.rendered_critic):
             fooling = _judged(nets.real_critic, fake_real, 1) + _judged(nets.rendered_critic, fake_rendered, 1)
         terms = weighted(
-            cycle=(self.losses.cycle, lambda: returns(fake_rendered, fake_real)),
-            identity=(self.losses.identity, lambda: returns(real, rendered)),
+            cycle=(self.losses.cycle, lambda: distance(nets.to_real(fake_rendered), nets.to_rendered(fake_real))),
+            identity=(self.losses.identity, lambda: distance(kept_real, kept_rendered)),
             consistency=(self.losses.consistency, lambda: depth_consistency(rendered, fake_real, draws)),
         )
         terms |= self._task_terms(hands, fake_real, real, window, fake_rendered)
@@ -131,6 +132,11 @@ class DSFTranslation(Phase):
             for (critic, genuine, fake), replay in zip(domains, self._replays, strict=True)
         ]
         return self.total_loss({"adversarial": fooling, **terms, "critics": (judging[0] + judging[1]) / 2})
+
+    def _translated(self, generator: Generator, foreign: Tensor, native: Tensor) -> tuple[Tensor, Tensor]:
+        """Each crop is normalised alone, so the identity term's crops can share the pass."""
+        both = generator(torch.cat([foreign, native]) if self.losses.identity else foreign)
+        return both[: len(foreign)], both[len(foreign) :]
 
     def _task_terms(
         self, hands: RenderedHands, fake_real: Tensor, real: Tensor, window: CropWindow, fake_rendered: Tensor

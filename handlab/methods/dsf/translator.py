@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
+import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from handlab.errors import InputError, require_positive
@@ -40,6 +42,16 @@ class TranslatorArchitecture:
             raise InputError("network.crop_size must be a multiple of 4, and at least 4 after the critic's halvings.")
 
 
+class _InstanceNorm(nn.InstanceNorm2d):
+    """torch's puts the channels first. A batch of one is normalised alike, and keeps them last."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not input.is_cpu:
+            return super().forward(input)
+        crops = [F.batch_norm(crop, None, None, training=True, eps=self.eps) for crop in input.split(1)]
+        return crops[0] if len(crops) == 1 else torch.cat(crops)
+
+
 def _reflecting(inputs: int, outputs: int, kernel: int) -> nn.Conv2d:
     return nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, padding_mode="reflect")
 
@@ -48,10 +60,10 @@ class _Residual(nn.Sequential):
     def __init__(self, width: int) -> None:
         super().__init__(
             _reflecting(width, width, 3),
-            nn.InstanceNorm2d(width),
+            _InstanceNorm(width),
             nn.ReLU(),
             _reflecting(width, width, 3),
-            nn.InstanceNorm2d(width),
+            _InstanceNorm(width),
         )
 
     def forward(self, features: Tensor) -> Tensor:
@@ -64,12 +76,12 @@ class Generator(nn.Module):
     def __init__(self, sizes: TranslatorArchitecture) -> None:
         super().__init__()
         widths, self.corrects = [sizes.width, 2 * sizes.width, 4 * sizes.width], sizes.corrects
-        self.body = nn.Sequential(_reflecting(1, widths[0], 7), nn.InstanceNorm2d(widths[0]), nn.ReLU())
+        self.body = nn.Sequential(_reflecting(1, widths[0], 7), _InstanceNorm(widths[0]), nn.ReLU())
         for inputs, outputs in pairwise(widths):
-            self.body.extend([nn.Conv2d(inputs, outputs, 3, 2, 1), nn.InstanceNorm2d(outputs), nn.ReLU()])
+            self.body.extend([nn.Conv2d(inputs, outputs, 3, 2, 1), _InstanceNorm(outputs), nn.ReLU()])
         self.body.extend(_Residual(widths[-1]) for _ in range(sizes.blocks))
         for inputs, outputs in pairwise(widths[::-1]):
-            self.body.extend([nn.ConvTranspose2d(inputs, outputs, 3, 2, 1, 1), nn.InstanceNorm2d(outputs), nn.ReLU()])
+            self.body.extend([nn.ConvTranspose2d(inputs, outputs, 3, 2, 1, 1), _InstanceNorm(outputs), nn.ReLU()])
         self.output = _reflecting(widths[0], 1, 7)
 
     def forward(self, crop: Tensor) -> Tensor:
@@ -85,7 +97,7 @@ class Critic(nn.Sequential):
         super().__init__(nn.Conv2d(1, widths[0], 4, 2, 1), nn.LeakyReLU(0.2))
         for inputs, outputs in pairwise(widths):
             stride = 1 if outputs == widths[-1] else 2
-            self.extend([nn.Conv2d(inputs, outputs, 4, stride, 1), nn.InstanceNorm2d(outputs), nn.LeakyReLU(0.2)])
+            self.extend([nn.Conv2d(inputs, outputs, 4, stride, 1), _InstanceNorm(outputs), nn.LeakyReLU(0.2)])
         self.append(nn.Conv2d(widths[-1], 1, 4, 1, 1))
 
     def forward(self, crop: Tensor) -> Tensor:
@@ -104,6 +116,7 @@ class Translator(nn.Module):
             if isinstance(module, nn.Conv2d | nn.ConvTranspose2d):
                 nn.init.normal_(module.weight, std=0.02)
                 nn.init.zeros_(module.get_parameter("bias"))
+        self.to(memory_format=torch.channels_last)
 
     def stored(self) -> StoredNetwork:
         return store(self, METHOD, self.architecture)

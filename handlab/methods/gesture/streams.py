@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from handlab.errors import InputError, require_positive
+from handlab.geometry.constants import picked
 from handlab.geometry.precision import full_precision
 from handlab.gestures import Classes
 from handlab.methods.gesture.network import JOINTS, PALM, WRIST, GestureNetwork, frames_at
@@ -53,7 +54,7 @@ def _joints(hand: Tensor) -> Tensor:
 
 
 def _bones(hand: Tensor) -> Tensor:
-    return F.normalize(hand[:, :, _CHILDREN] - hand[:, :, _PARENTS], dim=-1).flatten(2)
+    return F.normalize(picked(hand, 2, _CHILDREN) - picked(hand, 2, _PARENTS), dim=-1).flatten(2)
 
 
 def _distances(hand: Tensor) -> Tensor:
@@ -69,7 +70,7 @@ def _posture(hand: Tensor) -> Tensor:
 
 def _palm_axes(hand: Tensor) -> Tensor:
     """(B, T, 3, 3) rows that point along the palm, across it and out of it."""
-    knuckles = hand[:, :, _KNUCKLES]
+    knuckles = picked(hand, 2, _KNUCKLES)
     along = F.normalize(knuckles.mean(2) - hand[:, :, WRIST], dim=-1)
     out = F.normalize(torch.linalg.cross(along, knuckles[:, :, 0] - knuckles[:, :, -1]), dim=-1)
     return torch.stack([along, torch.linalg.cross(out, along), out], dim=2)
@@ -136,7 +137,7 @@ class Streams(GestureNetwork):
     def _read(self, joints_xyz_mm: Tensor, duration: Tensor) -> tuple[list[Tensor], Tensor]:
         palm = joints_xyz_mm[:, :, PALM]
         hand = joints_xyz_mm - palm[:, :, None]
-        palm_length = (hand[:, :, _KNUCKLES] - hand[:, :, WRIST, None]).norm(dim=-1).mean((1, 2)).clamp_min(1)
+        palm_length = (picked(hand, 2, _KNUCKLES) - hand[:, :, WRIST, None]).norm(dim=-1).mean((1, 2)).clamp_min(1)
         hand, path = hand / palm_length[:, None, None, None], (palm - palm.mean(1, keepdim=True)) / _PATH_UNIT_MM
         speed = _changes(path) * (self.architecture.frames / 4)
         slowness = ((duration / _USUAL_FRAMES).log() * self.architecture.timed)[:, None, None].expand_as(path[..., :1])

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Self
 
 import torch
-from timm.layers import SelectiveKernel
 from torch import Tensor, nn
 
 from handlab.codecs import VolumeCodec
@@ -13,7 +12,8 @@ from handlab.methods.heatmaps.crop_network import CropNetwork, CropSizes
 from handlab.methods.heatmaps.network import HeatmapNetwork, Maps
 from handlab.methods.stored import StoredNetwork
 from handlab.nn import Decoder
-from handlab.nn.backbones import with_fast_depthwise
+from handlab.nn.attention import SelectiveKernelUnit
+from handlab.nn.depthwise import with_fast_depthwise
 from handlab.nn.stages import map_head
 from handlab.nn.trunks import backbone
 from handlab.skeletons import BODY15
@@ -63,10 +63,7 @@ class SKTrunk(nn.Module):
                 raise InputError(f"{sizes.backbone} is not a ResNet, so set network.sk1 and network.sk2 to false.")
             if is_wanted:
                 width = levels.channels()[levels.module_name().index(stage)]
-                unit = SelectiveKernel(
-                    width, None, kernels, groups=width, rd_channels=max(width // 16, 32), split_input=False
-                )
-                self.backbone[stage].append(with_fast_depthwise(unit))
+                self.backbone[stage].append(with_fast_depthwise(SelectiveKernelUnit(width, kernels)))
         steps = (_COARSEST_STRIDE // sizes.stride).bit_length() - 1
         self.decoder = Decoder(levels.channels(), [sizes.width] * steps, sizes.skips)
 
