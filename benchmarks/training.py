@@ -62,7 +62,7 @@ class Stopwatch(Callback):
 
     def setup(self, trainer: Any, module: nn.Module, stage: str) -> None:
         if isinstance(data := trainer.datamodule, GestureDataModule):  # simulating enough of them would take minutes
-            data.gestures("train")[:] = data.gestures("train") * 100
+            data.samples("train")[:] = data.samples("train") * 100
 
     def on_fit_start(self, trainer: Any, module: nn.Module) -> None:
         for layer in module.modules():

@@ -8,11 +8,12 @@ import numpy as np
 from natsort import natsorted
 from numpy.typing import NDArray
 
+from datamodules.base import Split
 from datamodules.catalogue import BIGHAND
-from datamodules.depth import Split
 from datamodules.labelled import LabelledDataModule, Part, Recording
 from datamodules.tables import as_joints, read_named_rows
 from handlab.errors import InputError
+from handlab.files import matching
 from handlab.sensing.cameras import PRESETS, Camera
 from handlab.sensing.frames import Depth, read_depth
 from handlab.skeletons import HAND21
@@ -48,9 +49,9 @@ class BigHandDataModule(LabelledDataModule):
 
     @cached_property
     def _frames(self) -> tuple[list[Path], NDArray[np.float32]]:
-        whole = natsorted(p for p in self.root.glob("full_annotation/Subject_*/[!.]*.txt") if not _is_readme(p))
+        whole = natsorted(p for p in matching(self.root, "full_annotation/Subject_*/*.txt") if not _is_readme(p))
         paths, joints = [], []
-        for path in whole or [next(self.root.glob(LABELS_NAME), self.root / "training" / LABELS_NAME)]:
+        for path in whole or [next(matching(self.root, LABELS_NAME), self.root / "training" / LABELS_NAME)]:
             names, rows = read_named_rows(path)
             folder, parts_kept = (self.root / path.parent.name, 2) if whole else (path.parent / "images", 1)
             paths += [folder.joinpath(*PurePosixPath(name).parts[-parts_kept:]) for name in names]

@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from handlab.errors import InputError
+from handlab.files import matching, on_disk
 
 SIMULATED_MARK = "simulated.json"
 
@@ -57,7 +58,7 @@ class Dataset:
         start = Path(root or self.default_root()).expanduser()
         for depth in ("", "*/", "*/*/"):
             folders = sorted(start.glob(depth)) if depth else [start]
-            found = [f for f in folders if any(next(f.glob(landmark), None) for landmark in self.landmarks)]
+            found = [f for f in folders if any(next(matching(f, landmark), None) for landmark in self.landmarks)]
             if len(found) > 1:
                 raise InputError(f"{start} holds several copies of {self.name}: {found[0]} and {found[1]}. Name one.")
             if found:
@@ -142,7 +143,7 @@ DEPTH_FOLDER = Dataset(
     "your own depth frames, with no labels",
     "Save your camera's frames there.",
     "    any names and subfolders, as 16-bit .png or .tiff, .npy or .h5",
-    ("[!.]*",),
+    ("*",),
     "DepthFolderDataModule",
     "datamodules.simulate.recording:simulate_recording",
 )
@@ -162,7 +163,7 @@ KEYPOINTS = Dataset(
     "your own photos of hands, with 21 keypoints in the COCO or YOLO pose format",
     "Export your labelled photos there.",
     "    images/train/NAME.jpg  labels/train/NAME.txt  images/val/ ...\n  or photos, with a COCO .json for each split",
-    ("[!.]*",),
+    ("*",),
     "KeypointsDataModule",
     has_depth=False,
 )
@@ -171,7 +172,13 @@ MPII = Dataset(
     "MPII Human Pose: colour photos of people, with 2D labels",
     "Download its images and annotations from http://human-pose.mpi-inf.mpg.de/ and unpack them there.",
     "    images/000001163.jpg ...\n    annot/train.json  annot/valid.json,  or mpii_human_pose_v1_u12_1.mat",
-    ("annot/[tv]*.json", "annotations/mpii_*.json", "mpii_human_pose_v1_u12_1.mat", "mpii_human_pose*/*u12_1.mat"),
+    (
+        "annot/train.json",
+        "annot/valid.json",
+        "annotations/mpii_*.json",
+        "mpii_human_pose_v1_u12_1.mat",
+        "mpii_human_pose*/*u12_1.mat",
+    ),
     "MPIIDataModule",
     "datamodules.simulate.mpii:simulate_mpii",
     has_depth=False,
@@ -181,7 +188,7 @@ HUMANEVA = Dataset(
     "HumanEva-I: videos of people from calibrated cameras, with motion capture",
     "Register at http://humaneva.is.tue.mpg.de/, unpack its archives there, and then its update of the .ofs files.",
     "    S1/ S2/ S3/  Image_Data/Walking_1_(C1).avi ...  Sync_Data/  Calibration_Data/  Mocap_Data/",
-    ("[Ss][1-3]/[Ii][Mm][Aa][Gg][Ee]_[Dd][Aa][Tt][Aa]",),
+    ("S[1-3]/Image_Data",),
     "HumanEvaDataModule",
     "datamodules.simulate.humaneva:simulate_humaneva",
     has_depth=False,
@@ -199,7 +206,7 @@ def dataset_named(name: str) -> Dataset:
 
 
 def is_simulated(root: Path) -> bool:
-    return (root / SIMULATED_MARK).is_file()
+    return on_disk(root / SIMULATED_MARK).is_file()
 
 
 def fingerprint(paths: Iterable[Path]) -> str:

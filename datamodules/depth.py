@@ -1,6 +1,6 @@
 """What every depth dataset's DataModule shares: frames from the cache, in padded batches."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,19 +9,17 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
-from lightning import LightningDataModule
 from numpy.typing import NDArray
-from torch.utils.data import ConcatDataset, DataLoader, Dataset
+from torch.utils.data import ConcatDataset, Dataset
 
-from datamodules.batching import fills_a_step
+from datamodules.base import SPLITS, Count, Split, SplitDataModule
 from datamodules.patch_cache import Patch, PatchCache
 from handlab.batches import DepthBatch
-from handlab.errors import InputError, require_positive
+from handlab.errors import InputError
 from handlab.sensing.cameras import Camera
 from handlab.sensing.frames import Depth
 from handlab.skeletons import Skeleton
 
-Split = Literal["train", "val", "test"]
 _SPLITS_OF_STAGE: dict[str, tuple[Split, ...]] = {
     "fit": ("train", "val"),
     "validate": ("val",),
@@ -36,15 +34,6 @@ class DepthSample(NamedTuple):
     view: int
     joints_xyz_mm: NDArray[np.float32] | None
     skeleton: str | None
-
-
-class Count(NamedTuple):
-    """One line of `handlab data check`. `expected` is None where any number will do."""
-
-    what: str
-    found: int
-    expected: int | None = None
-    missing: Sequence[str] = ()
 
 
 class Example(NamedTuple):
@@ -112,7 +101,7 @@ def collate(samples: Sequence[DepthSample]) -> DepthBatch:
     return DepthBatch._make([*arrays, labels, skeletons[0]])
 
 
-class DepthDataModule(LightningDataModule, ABC):
+class DepthDataModule(SplitDataModule):
     """A subclass says which frames make up each split, and what protocol that is.
 
     Args:
@@ -123,13 +112,13 @@ class DepthDataModule(LightningDataModule, ABC):
 
     cube_mm: float
     skeleton: Skeleton | None = None
+    collate = staticmethod(collate)
 
     def __init__(
         self, batch_size: int = 32, workers: int = 0, train_on: Literal["train", "test", "both"] = "train"
     ) -> None:
-        super().__init__()
-        require_positive(batch_size=batch_size)
-        self.batch_size, self.workers, self.train_on = batch_size, workers, train_on
+        super().__init__(batch_size, workers)
+        self.train_on = train_on
         self._splits: dict[Split, list[DepthFrames]] = {}
 
     @abstractmethod
@@ -139,10 +128,6 @@ class DepthDataModule(LightningDataModule, ABC):
     @abstractmethod
     def describe(self, split: Split) -> dict[str, Any]:
         """The part of the protocol that is this dataset's own: data, simulated, split, joints and centres."""
-
-    @abstractmethod
-    def check_files(self, split: Split) -> None:
-        """Raise now, without decoding any frame, if opening the split would find a file missing."""
 
     @abstractmethod
     def inventory(self) -> list[Count]:
@@ -182,33 +167,13 @@ class DepthDataModule(LightningDataModule, ABC):
     def prepare_data(self) -> None:
         """Under a Trainer, one process builds the caches that the stage needs. Otherwise, all of them."""
         stage = self.trainer.state.fn if self.trainer else None
-        for split in _SPLITS_OF_STAGE.get(stage or "", ("train", "val", "test")):
+        for split in _SPLITS_OF_STAGE.get(stage or "", SPLITS):
             self.parts(split)
 
-    def in_order(self, split: Split) -> DataLoader[DepthSample]:
-        """Every frame of the split once, by rising `sample` number."""
-        return self._loader(split, for_training=False)
-
-    def _loader(self, split: Split, for_training: bool) -> DataLoader[DepthSample]:
-        parts = self.parts(split)
-        if not (frames := sum(map(len, parts))):
+    def samples(self, split: Split) -> ConcatDataset[DepthSample]:
+        if not sum(map(len, parts := self.parts(split))):
             raise InputError(f"{self.describe(split)['data']} has no {split} frame in which a hand was found.")
-        return DataLoader(
-            ConcatDataset(parts),
-            self.batch_size,
-            shuffle=for_training,
-            drop_last=for_training and fills_a_step(frames, self.batch_size, self.trainer),
-            collate_fn=collate,
-            num_workers=self.workers,
-            persistent_workers=self.workers > 0,
-            pin_memory=torch.cuda.is_available(),
-        )
+        return ConcatDataset(parts)
 
-    def train_dataloader(self) -> DataLoader[DepthSample]:
-        return self._loader("train", for_training=True)
-
-    def val_dataloader(self) -> DataLoader[DepthSample] | list[DataLoader[DepthSample]]:
-        return self.in_order("val") if any(part.frames for part in self.parts("val")) else []
-
-    def test_dataloader(self) -> DataLoader[DepthSample]:
-        return self.in_order("test")
+    def has_validation(self) -> bool:
+        return any(part.frames for part in self.parts("val"))

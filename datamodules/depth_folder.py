@@ -9,8 +9,9 @@ from typing import Any, Literal
 
 import numpy as np
 
+from datamodules.base import Count, Split
 from datamodules.catalogue import DEPTH_FOLDER, is_simulated
-from datamodules.depth import Count, DepthDataModule, DepthFrames, Example, Split
+from datamodules.depth import DepthDataModule, DepthFrames, Example
 from datamodules.patch_cache import FrameSet, PatchCache
 from handlab.errors import InputError, require_positive
 from handlab.sensing.cameras import Camera, as_camera
@@ -18,6 +19,7 @@ from handlab.sensing.finder import find_hand
 from handlab.sensing.frames import Depth
 from handlab.sensing.lenses import undistorted
 from handlab.sensing.recordings import Frame, list_frames
+from handlab.sequences import thinned
 from handlab.skeletons import Skeleton
 
 _EXAMPLES = 8
@@ -108,7 +110,6 @@ class DepthFolderDataModule(DepthDataModule):
 
     def examples(self) -> Iterator[Example]:
         """With no labels to draw, a dot marks the hand finder's centre."""
-        frames = list_frames(self.root)
-        for frame in frames[:: -(-len(frames) // _EXAMPLES)]:
+        for frame in thinned(list_frames(self.root), _EXAMPLES):
             if (read := self._read(frame, self.hand == "left")) and (centre := find_hand(*read)) is not None:
                 yield Example(*read, centre[None], Skeleton("centre", ("centre",)))

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from datamodules.base import Count, Split
 from datamodules.catalogue import fingerprint
-from datamodules.depth import Count, DepthDataModule, DepthFrames, Example, Split
+from datamodules.depth import DepthDataModule, DepthFrames, Example
 from datamodules.gesture_files import (
     CAMERA,
     DHG_LAYOUT,
@@ -17,12 +18,14 @@ from datamodules.gesture_files import (
     depth_paths,
     read_trial,
     to_depth_camera,
+    world_path,
 )
 from datamodules.gesture_splits import GestureSplits
 from datamodules.patch_cache import FrameSet, PatchCache
 from handlab.errors import InputError, require_positive
 from handlab.sensing.cameras import Camera
 from handlab.sensing.frames import Depth, read_depth
+from handlab.sequences import thinned
 from handlab.skeletons import SHREC22
 
 MIRROR = np.array([-1, 1, 1], np.float32)
@@ -95,7 +98,7 @@ class GestureDepthDataModule(DepthDataModule):
         """Depth frames may be absent altogether, since only regeneration needs them."""
         layout, trials, counts = self.splits.layout, self.splits.all_trials, []
         files = {
-            "skeleton files": [self.root / trial.folder / layout.world_name for trial in trials],
+            "skeleton files": [world_path(layout, self.root, trial) for trial in trials],
             "depth frames": [path for trial in trials for path in depth_paths(layout, self.root, trial)],
         }
         for what, paths in files.items():
@@ -108,9 +111,8 @@ class GestureDepthDataModule(DepthDataModule):
 
     def examples(self) -> Iterator[Example]:
         """With no depth frames, the joints are drawn on their own."""
-        trials = self.splits.all_trials
-        for trial in trials[:: -(-len(trials) // _EXAMPLES)]:
-            if (self.root / trial.folder / self.splits.layout.world_name).is_file():
+        for trial in thinned(self.splits.all_trials, _EXAMPLES):
+            if world_path(self.splits.layout, self.root, trial).is_file():
                 (paths, joints), middle = self.frames_of(trial), len(trial.rows) // 2
                 blank = np.zeros((2, 2), np.float32), CAMERA
                 yield Example(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from datamodules.catalogue import DHG, SHREC, Dataset
 from datamodules.tables import as_joints, read_rows
 from handlab.errors import InputError
-from handlab.files import replacing
+from handlab.files import on_disk, replacing
 from handlab.gestures import GESTURES, MANNERS
 from handlab.sensing.cameras import PRESETS, Camera
 from handlab.skeletons import SHREC22
@@ -107,9 +107,13 @@ def read_world(path: Path) -> Joints:
     return joints * _STORED_TO_MM
 
 
+def world_path(layout: Layout, root: Path, trial: Trial) -> Path:
+    return on_disk(root / trial.folder / layout.world_name)
+
+
 def read_trial(layout: Layout, root: Path, trial: Trial) -> Joints:
     """`read_world`, trimmed."""
-    joints = read_world(path := root / trial.folder / layout.world_name)
+    joints = read_world(path := world_path(layout, root, trial))
     if len(joints) < trial.rows.stop or (layout is SHREC_LAYOUT and len(joints) != trial.rows.stop):
         raise InputError(f"{path} has {len(joints)} rows, but the dataset's list needs {trial.rows.stop}.")
     return joints[trial.rows.start : trial.rows.stop]
@@ -125,9 +129,9 @@ def write_skeletons(layout: Layout, folder: Path, sheared_mm: Joints) -> None:
 
 def depth_paths(layout: Layout, root: Path, trial: Trial) -> list[Path]:
     """By whichever of the dataset's names the first frame has."""
-    folder, first = root / trial.folder, trial.rows[0]
-    names = [name for name in layout.depth_names if (folder / name.format(first, first + 1)).is_file()]
-    return [folder / (names or layout.depth_names)[0].format(row, row + 1) for row in trial.rows]
+    folder, first = on_disk(root / trial.folder), trial.rows[0]
+    names = [name for name in layout.depth_names if on_disk(folder / name.format(first, first + 1)).is_file()]
+    return [on_disk(folder / (names or layout.depth_names)[0].format(row, row + 1)) for row in trial.rows]
 
 
 def unsheared(sheared_mm: Joints) -> Joints:

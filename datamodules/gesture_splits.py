@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from datamodules.base import Split
 from datamodules.catalogue import is_simulated
-from datamodules.depth import Split
 from datamodules.gesture_files import Layout, Trial, read_trials
 from handlab.errors import InputError
 

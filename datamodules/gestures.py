@@ -6,23 +6,21 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from lightning import LightningDataModule
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from torch.utils.data import DataLoader
 
-from datamodules.batching import fills_a_step
-from datamodules.depth import Split
+from datamodules.base import Split, SplitDataModule
 from datamodules.gesture_files import (
     DHG_LAYOUT,
     REGENERATED_MARK,
     SHREC_LAYOUT,
     read_trial,
     unsheared,
+    world_path,
 )
 from datamodules.gesture_splits import GestureSplits, Validation
 from handlab.batches import SequenceBatch
-from handlab.errors import InputError, require_positive
+from handlab.errors import InputError
 from handlab.skeletons import SHREC22
 
 
@@ -32,7 +30,7 @@ class Gesture(NamedTuple):
     sample: int
 
 
-class GestureDataModule(LightningDataModule):
+class GestureDataModule(SplitDataModule):
     """Holds every sequence in memory, which takes 45 MB for all of SHREC.
 
     Args:
@@ -41,16 +39,15 @@ class GestureDataModule(LightningDataModule):
     """
 
     def __init__(self, splits: GestureSplits, batch_size: int = 32, unshear: bool = False) -> None:
-        super().__init__()
-        require_positive(batch_size=batch_size)
-        self.splits, self.batch_size, self.unshear = splits, batch_size, unshear
+        super().__init__(batch_size)
+        self.splits, self.unshear = splits, unshear
         self._read: dict[Split, list[Gesture]] = {}
 
     @property
     def root(self) -> Path:
         return self.splits.root
 
-    def gestures(self, split: Split) -> list[Gesture]:
+    def samples(self, split: Split) -> list[Gesture]:
         if split not in self._read:
             self._read[split] = list(self._read_split(split))
         return self._read[split]
@@ -68,30 +65,16 @@ class GestureDataModule(LightningDataModule):
 
     def check_files(self, split: Split) -> None:
         for trial in self.splits.trials(split):
-            if not (path := self.root / trial.folder / self.splits.layout.world_name).is_file():
+            if not (path := world_path(self.splits.layout, self.root, trial)).is_file():
                 raise InputError(f"{path} is missing. Unpack the dataset's archive again.")
 
-    def _collate(self, gestures: Sequence[Gesture]) -> SequenceBatch:
+    def collate(self, gestures: Sequence[Gesture]) -> SequenceBatch:
         joints, labels, samples = zip(*gestures, strict=True)
         lengths, padded = [len(sequence) for sequence in joints], pad_sequence(list(joints), batch_first=True)
         return SequenceBatch._make([padded, *map(torch.tensor, (lengths, labels, samples)), not self.unshear])
 
-    def _loader(self, split: Split) -> DataLoader[Gesture]:
-        gestures: Any = self.gestures(split)
-        if split == "train":
-            drop_last = fills_a_step(len(gestures), self.batch_size, self.trainer)
-            return DataLoader(gestures, self.batch_size, shuffle=True, drop_last=drop_last, collate_fn=self._collate)
-        # Every pass draws a seed, and with torch's own generator that would change the course of training.
-        return DataLoader(gestures, self.batch_size, collate_fn=self._collate, generator=torch.Generator())
-
-    def train_dataloader(self) -> DataLoader[Gesture]:
-        return self._loader("train")
-
-    def val_dataloader(self) -> DataLoader[Gesture] | list[DataLoader[Gesture]]:
-        return self._loader("val") if self.gestures("val") else []
-
-    def test_dataloader(self) -> DataLoader[Gesture]:
-        return self._loader("test")
+    def has_validation(self) -> bool:
+        return bool(self.splits.trials("val"))
 
 
 class SHRECDataModule(GestureDataModule):

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from datamodules.base import Count, Split
 from datamodules.bodies import Body, BodyCrops, Moment, TripleCrops, View
 from datamodules.catalogue import HUMANEVA, is_simulated
-from datamodules.depth import Count, Split
 from datamodules.humaneva_files import (
     COLOUR_CAMERAS,
     FIRST_FRAME,
@@ -27,6 +27,7 @@ from datamodules.images import CropDataModule, Example
 from datamodules.video_cache import VideoCache
 from handlab.batches import BodyBatch, TripleBatch
 from handlab.errors import InputError
+from handlab.files import on_disk
 from handlab.geometry import distort, to_cameras
 from handlab.geometry.lenses import rays_to
 from handlab.methods.tripose.labels import PseudoLabels, read_pseudo_labels
@@ -38,7 +39,7 @@ _EXAMPLES = 8
 class _HumanEva(CropDataModule):
     """The three colour cameras. Every box comes from the background, and none from the motion capture."""
 
-    listing, skeleton = HUMANEVA, BODY15
+    dataset, skeleton = HUMANEVA, BODY15
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -77,9 +78,9 @@ class _HumanEva(CropDataModule):
             read_calibration(self.download.path(take.calibration(camera)))
 
     def describe(self) -> dict[str, Any]:
-        ranges = RANGES_NAME if (self.root / RANGES_NAME).is_file() else "standard"
+        ranges = RANGES_NAME if on_disk(self.root / RANGES_NAME).is_file() else "standard"
         facts = {"joints": self.skeleton.name, "ranges": ranges, "boxes": "from the background"}
-        return {"data": self.listing.name, "simulated": is_simulated(self.root), **facts}
+        return {"data": self.dataset.name, "simulated": is_simulated(self.root), **facts}
 
 
 class HumanEvaTriplesDataModule(_HumanEva):
@@ -179,15 +180,18 @@ class HumanEvaDataModule(_HumanEva):
             if not (split == "train" and self.labels):
                 mocap_files(self.download, take)
 
-    def inventory(self) -> list[Count]:
+    def _files(self) -> list[Count]:
         takes, cameras = self.download.takes(), COLOUR_CAMERAS
         motions = [[take.mocap(f"{take.action}_1.{kind}") for kind in ("c3d", "mat")] for take in takes]
-        counts = [
+        return [
             self._count("videos", [[take.video(camera)] for take in takes for camera in cameras]),
             self._count("sync files", [[take.sync(camera)] for take in takes for camera in cameras + GREY_CAMERAS]),
             self._count("calibrations", sorted({(take.calibration(c),) for take in takes for c in cameras})),
             self._count("motion captures", motions),
         ]
+
+    def inventory(self) -> list[Count]:
+        takes, counts = self.download.takes(), self._files()
         if not any(count.missing for count in counts):
             counts.append(Count("frames", sum(len(take.frames(part)) for take in takes for part in (True, False))))
             is_valid = [joints_at(self.download, take, np.arange(FIRST_FRAME, take.last + 1))[1] for take in takes]
@@ -200,7 +204,7 @@ class HumanEvaDataModule(_HumanEva):
         return Count(what, len(files) - len(missing), len(files), missing)
 
     def examples(self) -> Iterator[Example]:
-        if not any(count.missing for count in self.inventory()):
+        if not any(count.missing for count in self._files()):
             crops = self.crops("test")
             for crop in map(crops.__getitem__, np.linspace(0, len(crops) - 1, min(_EXAMPLES, len(crops)), dtype=int)):
                 yield crop.pixels, crop.joints_uvd[:, :2], crop.labelled  # type: ignore[misc]

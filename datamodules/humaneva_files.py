@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from datamodules.json_files import json_labels
 from datamodules.tables import read_rows
 from handlab.errors import InputError
-from handlab.files import files_below
+from handlab.files import files_below, on_disk
 
 SUBJECTS, ACTIONS = ("S1", "S2", "S3"), ("Walking", "Jog", "Box", "Gestures", "ThrowCatch")
 COLOUR_CAMERAS, GREY_CAMERAS = ("C1", "C2", "C3"), ("BW1", "BW2", "BW3", "BW4")
@@ -91,7 +91,7 @@ class Download:
 
     def takes(self) -> list[Take]:
         """With the standard ranges, unless a ranges.json lists others, such as {"S1_Walking": [590, 1203]}."""
-        if not (path := self.root / RANGES_NAME).is_file():
+        if not (path := on_disk(self.root / RANGES_NAME)).is_file():
             return [
                 Take(s, a, *ends) for s, row in _STANDARD_RANGES.items() for a, ends in zip(ACTIONS, row, strict=False)
             ]

@@ -12,8 +12,7 @@ from scipy.io import loadmat
 
 from datamodules.humaneva_files import Download, Take
 from datamodules.tables import read_lines
-from handlab.errors import InputError
-from handlab.sensing.frames import reading
+from handlab.errors import InputError, reading
 
 Track = NDArray[np.float64]
 _PAIRED = "FHD BHD SHO UPA ELB FRM WRA WRB FIN ASI PSI THI KNE TIB ANK HEE TOE"

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import torch
 
+from datamodules.base import Split
 from datamodules.catalogue import ICVL
 from datamodules.centres import read_centres
-from datamodules.depth import Split
 from datamodules.labelled import LabelledDataModule, Part, Recording
 from datamodules.tables import as_joints, read_named_rows
 from handlab.errors import InputError
+from handlab.files import on_disk
 from handlab.geometry import back_project
 from handlab.sensing.cameras import PRESETS, Camera
 from handlab.sensing.frames import Depth, read_depth
@@ -50,7 +51,7 @@ class ICVLDataModule(LabelledDataModule):
 
     def _lists(self, part: Part) -> list[Path]:
         """The part's label files, beside which lies the Depth folder."""
-        if (self.root / TEST_LISTS[0]).is_file():
+        if on_disk(self.root / TEST_LISTS[0]).is_file():
             return [self.root / name for name in (TEST_LISTS if part == "test" else ["train.txt"])]
         names = [f"Testing/{name}" for name in TEST_LISTS] if part == "test" else ["Training/labels.txt"]
         return [self.root / name for name in names]

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -11,23 +11,21 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
-from lightning import LightningDataModule
 from natsort import natsorted
 from numpy.typing import NDArray
-from torch.utils.data import DataLoader, Dataset, default_collate
+from torch.utils.data import Dataset, default_collate
 
-from datamodules.batching import fills_a_step
+from datamodules.base import SPLITS, Count, Split, SplitDataModule
 from datamodules.catalogue import Dataset as Listing
 from datamodules.catalogue import is_simulated
-from datamodules.depth import Count, Split
 from datamodules.image_augmentation import ImageAugmentation
 from handlab.batches import ImageBatch
-from handlab.errors import InputError, require_positive
+from handlab.errors import InputError
 from handlab.sensing.photo_crops import PhotoWindow, Points
 from handlab.sensing.photos import read_photo
+from handlab.sequences import thinned
 from handlab.skeletons import Skeleton
 
-SPLITS: tuple[Split, ...] = ("train", "val", "test")
 _SMALLEST_BOX_PX = 2.0
 _EXAMPLES = 8
 _RUNS, _ONE_IN = 50, 10
@@ -103,7 +101,7 @@ def collate(samples: Sequence[Any]) -> Any:
     return samples[0]._make(c[0] if isinstance(c[0], tuple | None) else default_collate([*c]) for c in columns)
 
 
-class CropDataModule(LightningDataModule, ABC):
+class CropDataModule(SplitDataModule):
     """The network says how large its crops are.
 
     Args:
@@ -112,9 +110,10 @@ class CropDataModule(LightningDataModule, ABC):
         augmentation: How the training crops vary.
     """
 
-    listing: ClassVar[Listing]
+    dataset: ClassVar[Listing]
     skeleton: ClassVar[Skeleton]
     batch_type: ClassVar[type]
+    collate = staticmethod(collate)
 
     def __init__(
         self,
@@ -123,10 +122,9 @@ class CropDataModule(LightningDataModule, ABC):
         workers: int | None = None,
         augmentation: ImageAugmentation = ImageAugmentation(),
     ) -> None:
-        super().__init__()
-        require_positive(batch_size=batch_size)
-        self.root, self.batch_size, self.augmentation = self.listing.locate(root), batch_size, augmentation
-        self.workers = min(8, os.cpu_count() or 1) * torch.cuda.is_available() if workers is None else workers
+        beside_a_gpu = min(8, os.cpu_count() or 1) * torch.cuda.is_available()
+        super().__init__(batch_size, beside_a_gpu if workers is None else workers)
+        self.root, self.augmentation = self.dataset.locate(root), augmentation
         self.cut_crops(256, 1.5)
 
     def cut_crops(self, size: int, padding: float) -> None:
@@ -139,34 +137,13 @@ class CropDataModule(LightningDataModule, ABC):
     def crops(self, split: Split, augmented: bool = False) -> Any:
         """A dataset of them."""
 
-    @abstractmethod
-    def check_files(self, split: Split) -> None:
-        """Raise now, without decoding any picture, if the split would find a file missing."""
-
-    def _loader(self, split: Split) -> DataLoader[Any]:
-        crops, for_training = self.crops(split, augmented=split == "train"), split == "train"
-        if not len(crops):
+    def samples(self, split: Split) -> Any:
+        if not len(crops := self.crops(split, augmented=split == "train")):
             raise InputError(f"{self.root} has nothing usable in its {split} split.")
-        return DataLoader(
-            crops,
-            self.batch_size,
-            shuffle=for_training,
-            drop_last=for_training and fills_a_step(len(crops), self.batch_size, self.trainer),
-            collate_fn=collate,
-            num_workers=self.workers,
-            persistent_workers=self.workers > 0,
-            pin_memory=torch.cuda.is_available(),
-            generator=None if for_training else torch.Generator(),  # so that validating leaves training's draws alone
-        )
+        return crops
 
-    def train_dataloader(self) -> DataLoader[Any]:
-        return self._loader("train")
-
-    def val_dataloader(self) -> DataLoader[Any] | list[DataLoader[Any]]:
-        return self._loader("val") if len(self.crops("val")) else []
-
-    def test_dataloader(self) -> DataLoader[Any]:
-        return self._loader("test")
+    def has_validation(self) -> bool:
+        return len(self.crops("val")) > 0
 
 
 class Division(NamedTuple):
@@ -222,7 +199,7 @@ class ImageDataModule(CropDataModule):
         names = [sorted(subject.photo.name for subject in self.subjects(part)) for part in SPLITS]
         frames = len(self.subjects(split))
         return {
-            "data": self.listing.name,
+            "data": self.dataset.name,
             "simulated": is_simulated(self.root),
             "split": split,
             "division": self.division.method,
@@ -249,5 +226,5 @@ class ImageDataModule(CropDataModule):
 
     def examples(self) -> Iterator[Example]:
         present = [subject for split in SPLITS for subject in self.subjects(split) if subject.photo.is_file()]
-        crops = Crops(present[:: -(-len(present) // _EXAMPLES) or 1], self.skeleton, self.cutter(augmented=False))
+        crops = Crops(thinned(present, _EXAMPLES), self.skeleton, self.cutter(augmented=False))
         return (crops[index][:3] for index in range(len(crops)))  # type: ignore[misc]

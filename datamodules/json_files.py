@@ -9,16 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from handlab.errors import InputError
+from handlab.errors import InputError, naming
+from handlab.files import on_disk
 
 
 @contextmanager
 def json_labels(path: Path, kind: str) -> Iterator[Any]:
     """The file's content. Where the block finds it shaped otherwise than `kind` is, the error names the file."""
+    found = on_disk(path)
     try:
-        yield json.loads(path.read_bytes())
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        with naming(path):
+            yield json.loads(found.read_bytes())
+    except InputError:
+        raise
     except FileNotFoundError:
         raise InputError(f"{path} is missing.") from None
     except KeyError as error:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from datamodules.depth import Split
+from datamodules.base import Split
 from datamodules.images import Subject
 from datamodules.json_files import joint_table, json_labels
 from datamodules.tables import NoRowsError, read_lines, read_rows

@@ -1,8 +1,8 @@
 """A user's own photos of hands."""
 
+from datamodules.base import SPLITS, Split
 from datamodules.catalogue import KEYPOINTS
-from datamodules.depth import Split
-from datamodules.images import SPLITS, Division, ImageDataModule, Subject, held_out
+from datamodules.images import Division, ImageDataModule, Subject, held_out
 from datamodules.keypoint_files import read_keypoints
 from handlab.errors import InputError
 from handlab.skeletons import HAND21
@@ -14,7 +14,7 @@ class KeypointsDataModule(ImageDataModule):
     With no test split, its validation split is the test. A split that is then lacking is cut from the training photos.
     """
 
-    listing, skeleton = KEYPOINTS, HAND21
+    dataset, skeleton = KEYPOINTS, HAND21
 
     def read(self) -> Division:
         given: dict[Split | None, list[Subject]] = {split: [] for split in (*SPLITS, None)}

@@ -13,10 +13,12 @@ import roma
 import torch
 from numpy.typing import NDArray
 
+from datamodules.base import Count, Split
 from datamodules.catalogue import Dataset, is_simulated
-from datamodules.depth import Count, DepthDataModule, DepthFrames, Example, Split
+from datamodules.depth import DepthDataModule, DepthFrames, Example
 from datamodules.patch_cache import FrameSet, PatchCache
 from handlab.errors import InputError, require_positive
+from handlab.files import on_disk
 from handlab.sensing.cameras import Camera
 from handlab.sensing.finder import centre_of_mass, find_hand
 from handlab.sensing.frames import Depth
@@ -48,15 +50,23 @@ class Recording:
     view: int = 0
     may_lack: int = 0
 
+    @cached_property
+    def found(self) -> list[Path | None]:
+        """Each frame's file as it is spelt on disk, or None."""
+        return [path if path.is_file() else None for path in map(on_disk, self.paths)]
+
+    @property
+    def missing(self) -> list[Path]:
+        return [path for path, found in zip(self.paths, self.found, strict=True) if found is None]
+
     def present_paths(self) -> list[Path | None]:
-        paths = [path if path.is_file() else None for path in self.paths]
-        missing = [path for path, present in zip(self.paths, paths, strict=True) if present is None]
-        if len(missing) > self.may_lack or len(missing) == len(paths):
+        missing = self.missing
+        if len(missing) > self.may_lack or len(missing) == len(self.paths):
             raise InputError(
                 f"{missing[0].parent} and its like lack {len(missing)} frame(s), starting with {missing[0].name}. "
                 "Unpack the dataset's archive again."
             )
-        return paths
+        return self.found
 
 
 class LabelledDataModule(DepthDataModule):
@@ -105,7 +115,7 @@ class LabelledDataModule(DepthDataModule):
 
     def published(self, name: str, *folders: Path) -> Path | None:
         """The centre file of this name in one of the folders or the root, if it is to be used."""
-        found = next((folder / name for folder in (*folders, self.root) if (folder / name).is_file()), None)
+        found = next(filter(Path.is_file, (on_disk(folder / name) for folder in (*folders, self.root))), None)
         if found is None and self.centres == "published":
             raise InputError(
                 f"{self.root} has no {name}. Get it from V2V-PoseNet's release, or set --data.centres to found."
@@ -145,7 +155,7 @@ class LabelledDataModule(DepthDataModule):
         return parts
 
     def _read_row(self, recording: Recording, row: int) -> tuple[Depth, Camera]:
-        return self.read_frame(recording.paths[row])
+        return self.read_frame(on_disk(recording.paths[row]))
 
     def _scored(self, joints_xyz_mm: NDArray[np.float32]) -> NDArray[np.float32]:
         return joints_xyz_mm[..., self.labelled.indices(self.skeleton.joints), :]
@@ -170,7 +180,7 @@ class LabelledDataModule(DepthDataModule):
     def inventory(self) -> list[Count]:
         counts = []
         for recording in (*self.recordings("train"), *self.recordings("test")):
-            missing = [path.relative_to(self.root).as_posix() for path in recording.paths if not path.is_file()]
+            missing = [path.relative_to(self.root).as_posix() for path in recording.missing]
             is_known = 0 < len(missing) <= min(recording.may_lack, len(recording.paths) - 1)
             expected = None if is_known else len(recording.paths)
             counts.append(Count(f"{recording.name} frames", len(recording.paths) - len(missing), expected, missing))
@@ -180,7 +190,9 @@ class LabelledDataModule(DepthDataModule):
         for part in ("train", "test"):
             frames = []
             with suppress(InputError):  # the inventory has said what is missing
-                frames = [(r.paths[row], r.joints_xyz_mm[row]) for r in self.recordings(part) for row in (0, -1)]
+                frames = [
+                    (on_disk(r.paths[row]), r.joints_xyz_mm[row]) for r in self.recordings(part) for row in (0, -1)
+                ]
             for path, joints in frames[:_EXAMPLES_A_PART]:
                 if path.is_file():
                     yield Example(*self.read_frame(path), self._scored(joints), self.skeleton)

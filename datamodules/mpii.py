@@ -11,8 +11,8 @@ from scipy.io import loadmat
 from datamodules.catalogue import MPII
 from datamodules.images import Division, ImageDataModule, Subject, held_out
 from datamodules.json_files import joint_table, json_labels
-from handlab.errors import InputError
-from handlab.sensing.frames import reading
+from handlab.errors import InputError, reading
+from handlab.files import matching, on_disk
 from handlab.sensing.photo_crops import PhotoWindow
 from handlab.skeletons import BODY15, MPII16
 
@@ -25,16 +25,17 @@ _JOINTS, _KEPT = len(MPII16.joints), MPII16.indices(BODY15.joints)
 class MPIIDataModule(ImageDataModule):
     """HumanEva's 15 joints: all but the upper neck. MPII withholds its test labels, so its valid list is the test."""
 
-    listing, skeleton = MPII, BODY15
+    dataset, skeleton = MPII, BODY15
     splits_share_photos = True  # the usual lists divide people, not photos
 
     def read(self) -> Division:
         photos = self.root / "images"
         for names in _LISTS:
-            if any((self.root / name).is_file() for name in names):
-                train, test = (_listed(path, photos) if (path := self.root / name).is_file() else [] for name in names)
+            paths = [on_disk(self.root / name) for name in names]
+            if any(map(Path.is_file, paths)):
+                train, test = (_listed(path, photos) if path.is_file() else [] for path in paths)
                 return Division({"train": train, "val": [], "test": test}, f"{names[0]}, and {names[1]} as the test")
-        train, test = held_out(_released(next(self.root.glob(f"**/{MAT_NAME}")), photos))
+        train, test = held_out(_released(next(matching(self.root, f"**/{MAT_NAME}")), photos))
         return Division({"train": train, "val": [], "test": test}, "a tenth of the training photos is the test")
 
 
@@ -44,7 +45,7 @@ def _subject(
     """MPII counts pixels from 1."""
     u, v, scale = joint_table([*centre_uv, scale], 1, 3)[0].tolist()
     box = PhotoWindow(u - 1, v - 1 + LOWER_PX * scale * (u != -1), HEIGHT_PX * scale)
-    return Subject(photo, (joints_uv[_KEPT] - 1).astype(np.float32), labelled[_KEPT], box, head_px)
+    return Subject(on_disk(photo), (joints_uv[_KEPT] - 1).astype(np.float32), labelled[_KEPT], box, head_px)
 
 
 def _listed(path: Path, photos: Path) -> list[Subject]:

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from datamodules import msra_files
+from datamodules.base import Split
 from datamodules.catalogue import MSRA
 from datamodules.centres import read_centres
-from datamodules.depth import Split
 from datamodules.labelled import LabelledDataModule, Part, Recording
 from handlab.errors import InputError
 from handlab.skeletons import MSRA20, MSRA21

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from datamodules import nyu_files
+from datamodules.base import Count, Split
 from datamodules.catalogue import NYU, is_simulated
 from datamodules.centres import read_centres
-from datamodules.depth import Count, Split
 from datamodules.labelled import LabelledDataModule, Part, Recording
+from handlab.files import on_disk
 from handlab.skeletons import NYU11, NYU14, NYU36
 
 
@@ -43,7 +44,8 @@ class NYUDataModule(LabelledDataModule):
         if part == "test":
             cubes_mm[nyu_files.SECOND_SUBJECT_FROM :] *= nyu_files.SECOND_SUBJECT_SCALE
         centres = self._centres(part, joints[0])
-        views = nyu_files.frame_paths(self.root / part, self.test_views if part == "test" else 1, len(cubes_mm))
+        count = self.test_views if part == "test" else 1
+        views = [nyu_files.frame_paths(self.root / part, view, len(cubes_mm)) for view in range(count)]
         return [
             Recording(f"{part} view {view + 1}", paths, joints[view], cubes_mm, None if view else centres, view)
             for view, paths in enumerate(views)
@@ -65,13 +67,13 @@ class NYUDataModule(LabelledDataModule):
         counts = []
         parts: dict[Part, int] = {"train": 1, "test": nyu_files.VIEWS}
         for part, views in parts.items():
-            files = nyu_files.files_in(self.root / part)
-            has_labels = nyu_files.LABELS_NAME in files
+            has_labels = on_disk(self.root / part / nyu_files.LABELS_NAME).is_file()
             joints = nyu_files.read_joints(self.root / part)[0] if has_labels else np.empty((0, 36, 3), np.float32)
             expected = len(joints) if has_labels and is_simulated(self.root) else nyu_files.FRAMES[part]
             counts.append(Count(f"{part} labels", len(joints), expected, [] if has_labels else [nyu_files.LABELS_NAME]))
             for view in range(views):
-                missing = [name for row in range(expected) if (name := nyu_files.frame_name(view, row)) not in files]
+                paths = nyu_files.frame_paths(self.root / part, view, expected)
+                missing = [path.name for path in paths if not on_disk(path).is_file()]
                 counts.append(Count(f"{part} frames, view {view + 1}", expected - len(missing), expected, missing))
             centres = self._centres(part, joints) if has_labels else None
             counts.append(Count(f"{part} published centres (optional)", 0 if centres is None else len(centres)))

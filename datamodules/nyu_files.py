@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.io import loadmat
 
 from handlab.errors import InputError
+from handlab.files import on_disk
 from handlab.sensing.cameras import PRESETS, Camera
 from handlab.sensing.frames import Depth, read_depth
 from handlab.skeletons import NYU36
@@ -25,15 +26,9 @@ def frame_name(view: int, row: int) -> str:
     return f"depth_{view + 1}_{row + 1:07d}.png"
 
 
-def files_in(folder: Path) -> dict[str, Path]:
-    """The folder's files by their lower-case names."""
-    return {path.name.lower(): path for path in folder.glob("*")}
-
-
-def frame_paths(folder: Path, views: int, rows: int) -> list[list[Path]]:
-    """Each view's frames, there or not."""
-    files, names = files_in(folder), [[frame_name(view, row) for row in range(rows)] for view in range(views)]
-    return [[files.get(name) or folder / name for name in view] for view in names]
+def frame_paths(folder: Path, view: int, rows: int) -> list[Path]:
+    """There or not."""
+    return [folder / frame_name(view, row) for row in range(rows)]
 
 
 def read_frame(path: Path) -> tuple[Depth, Camera]:
@@ -43,8 +38,7 @@ def read_frame(path: Path) -> tuple[Depth, Camera]:
 
 def read_joints(folder: Path) -> NDArray[np.float32]:
     """(3, N, 36, 3) in each view's own camera frame."""
-    path = folder / LABELS_NAME
-    if not path.is_file():
+    if not (path := on_disk(folder / LABELS_NAME)).is_file():
         raise InputError(f"{path} is missing. NYU's archive has one in train/ and one in test/: unpack it again.")
     try:
         joints = loadmat(path, variable_names=["joint_xyz"])["joint_xyz"]

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from datamodules.base import SPLITS, Split
 from datamodules.catalogue import PANOPTIC
-from datamodules.depth import Split
-from datamodules.images import SPLITS, Division, ImageDataModule, Subject
+from datamodules.images import Division, ImageDataModule, Subject
 from datamodules.json_files import joint_table, json_labels
 from handlab.errors import InputError
+from handlab.files import on_disk
 from handlab.skeletons import HAND21
 
 ORIGINAL_NAME = "hands_v143_14817.json"
@@ -24,15 +25,15 @@ class PanopticDataModule(ImageDataModule):
         split_seed: Of the shuffle that divides them 80/10/10, unless a partitions.json does.
     """
 
-    listing, skeleton = PANOPTIC, HAND21
+    dataset, skeleton = PANOPTIC, HAND21
 
     def __init__(self, split_seed: int = 0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.split_seed = split_seed
 
     def read(self) -> Division:
-        subjects = _original(self.root) if (self.root / ORIGINAL_NAME).is_file() else _cropped(self.root)
-        if (lists := self.root / "partitions.json").is_file():
+        subjects = _original(self.root) if on_disk(self.root / ORIGINAL_NAME).is_file() else _cropped(self.root)
+        if (lists := on_disk(self.root / "partitions.json")).is_file():
             return Division(_listed(lists, subjects), lists.name)
         names = sorted(subjects)
         # numpy promises that this older generator never changes.
@@ -50,13 +51,16 @@ def _original(root: Path) -> dict[str, Subject]:
         tables = {
             root / record["img_paths"]: joint_table(record["joint_self"], _JOINTS, 3) for record in content["root"]
         }
-    return {path.name: Subject.boxed(path, table[:, :2], table[:, 2] > 0) for path, table in tables.items()}
+    return {path.name: Subject.boxed(on_disk(path), table[:, :2], table[:, 2] > 0) for path, table in tables.items()}
 
 
 def _cropped(root: Path) -> dict[str, Subject]:
     with json_labels(root / "labels.json", "NSRM's labels by file name") as content:
         tables = {name: joint_table(joints, _JOINTS, 2) for name, joints in content.items()}
-    return {name: Subject.boxed(root / "imgs" / name, table, np.ones(_JOINTS, bool)) for name, table in tables.items()}
+    return {
+        name: Subject.boxed(on_disk(root / "imgs" / name), table, np.ones(_JOINTS, bool))
+        for name, table in tables.items()
+    }
 
 
 def _listed(path: Path, subjects: dict[str, Subject]) -> dict[Split, list[Subject]]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from handlab.errors import InputError
+from handlab.files import on_disk
 
 _LARGEST = 1e9  # no length or count comes near it, and sums of such values stay finite in float32
 _INVALID = "invalid"
@@ -76,7 +77,7 @@ def as_joints(path: Path, rows: NDArray[np.float64], count: int) -> NDArray[np.f
 def read_lines(path: Path) -> Iterator[tuple[int, str]]:
     """Each with its number."""
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with on_disk(path).open(encoding="utf-8-sig") as file:
             yield from enumerate(file, start=1)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as plain UTF-8.") from None

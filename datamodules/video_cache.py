@@ -19,6 +19,7 @@ from handlab.errors import InputError
 from handlab.progress import tracked
 from handlab.sensing.photo_crops import PhotoWindow
 from handlab.sensing.photos import Photo, read_video
+from handlab.sequences import thinned
 
 _VERSION = 1  # raise it when the same inputs should give another cache
 _SHRINK, _BACKGROUND_FRAMES = 4, 40  # from each video
@@ -57,7 +58,7 @@ class VideoCache:
         videos = tracked(list(self._spans), f"Caching {next(iter(self._spans))} and its camera's other videos")
         shrunk = {video: self._extract(video) for video in videos}
         # A person who stays put in one video walks about in another, so all of them make the background.
-        some = [frame for frames in shrunk.values() for frame in frames[:: -(-len(frames) // _BACKGROUND_FRAMES)]]
+        some = [frame for frames in shrunk.values() for frame in thinned(frames, _BACKGROUND_FRAMES)]
         if len({frame.shape for frame in some}) > 1:
             raise InputError(f"{next(iter(shrunk))} and the other videos of its camera differ in size.")
         background = np.median(some, axis=0).astype(np.uint8)

@@ -25,6 +25,18 @@ def naming(source: object) -> Iterator[None]:
         raise InputError(f"{source}: {error}") from error
 
 
+@contextmanager
+def reading(source: object) -> Iterator[None]:
+    """Whatever goes wrong with a file in the block becomes an `InputError` that names it."""
+    with naming(source):
+        try:
+            yield
+        except InputError:
+            raise
+        except Exception as error:  # each library has its own exceptions for a damaged file
+            raise InputError(f"it cannot be read ({error}).") from error
+
+
 def require_positive(**settings: float) -> None:
     for name, value in settings.items():
         if not value > 0:

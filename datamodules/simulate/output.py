@@ -12,15 +12,14 @@ from PIL import Image
 
 from datamodules.catalogue import SIMULATED_MARK
 from handlab import __version__
-from handlab.errors import InputError
+from handlab.files import require_empty
 from handlab.sensing.frames import Depth
 
 
 @contextmanager
 def simulated_folder(root: Path, **settings: Any) -> Iterator[Path]:
     """Yield a scratch folder that becomes `root`, marked as simulated, once it is complete."""
-    if root.exists() and (root.is_file() or any(root.iterdir())):
-        raise InputError(f"{root} is not empty. Give a new folder, so that no data is overwritten.")
+    require_empty(root)
     root = root.resolve()
     scratch = root.with_name(f".{root.name}.partial")
     shutil.rmtree(scratch, ignore_errors=True)

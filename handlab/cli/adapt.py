@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from handlab.cli.options import add_recording_options, camera_in, positive
-from handlab.errors import InputError
+from handlab.files import require_empty
 
 EXAMPLE = "handlab adapt recording/ --camera kinect2 --out adapted/"
 
@@ -24,8 +24,7 @@ def run(options: Namespace) -> None:
 
     camera_in(options)
     frames = list_frames(options.input)
-    if options.out.exists() and (options.out.is_file() or any(options.out.iterdir())):
-        raise InputError(f"{options.out} is not empty. Give a new folder as --out.")
+    require_empty(options.out)
 
     from handlab.runs.adapt import AdaptRequest, adapt
 

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from itertools import count
 from pathlib import Path
 
-from handlab.errors import InputError
+from handlab.files import require_empty
 
 EXAMPLE = "handlab demo --out my-demo"
 
@@ -18,8 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     out = options.out or next(path for n in count(1) if not (path := Path(f"runs/demo-{n}")).exists())
-    if out.exists() and any(out.iterdir()):
-        raise InputError(f"{out} is not empty. Give a new folder as --out.")
+    require_empty(out)
 
     from handlab.runs.demo import run_demo
 

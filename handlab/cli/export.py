@@ -22,7 +22,7 @@ def run(options: Namespace) -> None:
         raise InputError(f"{options.out} exists. Choose another --out, or add --overwrite.")
 
     from handlab.inference.export import export_onnx
-    from handlab.inference.networks import load_network
+    from handlab.inference.networks import load_pose_network
 
-    difference = export_onnx(load_network(options.weights), options.out, options.int8)
+    difference = export_onnx(load_pose_network(options.weights), options.out, options.int8)
     print(f"Wrote {options.out}. ONNX Runtime and torch agree within {difference}.")

@@ -28,27 +28,27 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    network = None
     if options.weights is not None:
-        from handlab.inference.gestures import GESTURE_NETWORKS
-        from handlab.inference.networks import PHOTO_NETWORKS
-        from handlab.methods.stored import read_stored
+        from handlab.inference.networks import load_network
+        from handlab.methods.gesture.network import GestureNetwork
+        from handlab.methods.heatmaps.crop_network import CropNetwork
 
-        stored = read_stored(options.weights)
-        if (method := stored.description["method"]) in GESTURE_NETWORKS:
-            return _name_gestures(options, stored)
-        if method in PHOTO_NETWORKS:
-            return _find_keypoints(options, PHOTO_NETWORKS[method].from_stored(stored))
-    return _find_hands(options)
+        if isinstance(network := load_network(options.weights), GestureNetwork):
+            return _name_gestures(options, network)
+        if isinstance(network, CropNetwork):
+            return _find_keypoints(options, network)
+    return _find_hands(options, network)
 
 
-def _name_gestures(options: Namespace, stored: Any) -> None:
+def _name_gestures(options: Namespace, network: Any) -> None:
     from handlab.inference.tables import GESTURES_NAME
     from handlab.runs.gesture_prediction import predict_gestures
 
     _refuse(options, (*_DEPTH_OPTIONS, "box"), "skeleton files")
     if (table := options.out / GESTURES_NAME).exists() and not options.overwrite:
         raise InputError(f"{options.out} already holds results. Choose another --out, or add --overwrite.")
-    named, unreadable = predict_gestures(stored, options.input, options.out)
+    named, unreadable = predict_gestures(network, options.input, options.out)
     print(f"{named} named{f', {unreadable} unreadable' if unreadable else ''}: see {table}")
 
 
@@ -64,7 +64,7 @@ def _find_keypoints(options: Namespace, network: Any) -> None:
     _sum_up(options, statuses, "The network is sure of nothing there. If the subject is small, give --box.")
 
 
-def _find_hands(options: Namespace) -> None:
+def _find_hands(options: Namespace, network: Any) -> None:
     from handlab.sensing.recordings import list_frames
 
     camera, frames = camera_in(options), list_frames(options.input)
@@ -73,7 +73,7 @@ def _find_hands(options: Namespace) -> None:
     from handlab.inference.estimator import HandEstimator
     from handlab.inference.predictions import Prediction
 
-    estimator = HandEstimator.load(options.weights, fast=options.fast)
+    estimator = HandEstimator.load(fast=options.fast) if network is None else HandEstimator(network, fast=options.fast)
     choices = {name: getattr(options, name) for name in ("hand", "depth_scale", "box", "smooth")}
     job = Prediction(estimator, camera, **choices, meshes=options.mesh, overlays=not options.no_overlay)
     advice = "A hand must be 0.1 to 1.5 m away and clear of other things. Otherwise give --box, or check --camera."

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from handlab.geometry.mesh_fit import MeshFit
 from handlab.inference.hands import Hand, Points, Side
 from handlab.inference.posing import Poser, Sighting
-from handlab.metrics.fit import MeshFit
 from handlab.sensing.cameras import Camera
 from handlab.sensing.frames import Depth
 

@@ -1,7 +1,5 @@
 """What a depth network's ONNX file computes."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 
@@ -10,12 +8,13 @@ from handlab.geometry.draws import Draws
 from handlab.hand import HandModel
 from handlab.hand.samples import HandSampler, Synthesis
 from handlab.methods.dsf.network import DSFNetwork
+from handlab.methods.pose_network import PoseNetwork
 
 
 class FrameToJoints(nn.Module):
     inputs, unit = ("depth_mm", "intrinsics", "centre_xyz_mm", "is_left"), "mm"
 
-    def __init__(self, network: Any) -> None:
+    def __init__(self, network: PoseNetwork) -> None:
         super().__init__()
         self.network, self.outputs = network, ["joints_xyz_mm"]
         self.facts = {"joints": network.skeleton.joints, "cube_mm": network.cube_mm, "crop_size": network.crop_size}

@@ -18,6 +18,8 @@ from handlab.inference.networks import load_depth_network
 from handlab.inference.posing import Poser
 from handlab.inference.smoothing import Smoother
 from handlab.methods.dsf.network import DSFNetwork
+from handlab.methods.packaged import PACKAGED
+from handlab.methods.pose_network import PoseNetwork
 from handlab.sensing.cameras import Camera, CameraLike, as_camera
 from handlab.sensing.finder import Box
 from handlab.sensing.frames import Depth, cleaned
@@ -35,10 +37,10 @@ class HandEstimator:
         fast: One crop a frame, in place of four turned ones and fitting the mesh to the frame.
     """
 
-    def __init__(self, network: Any, device: str = "cpu", fast: bool = False) -> None:
+    def __init__(self, network: PoseNetwork, device: str = "cpu", fast: bool = False) -> None:
         self.network, self.fast = network.to(device).eval(), fast
         self.has_mesh = isinstance(network, DSFNetwork)
-        self.poser = Poser(network if self.has_mesh else load_depth_network(None), device)
+        self.poser = Poser(network if isinstance(network, DSFNetwork) else DSFNetwork.load(PACKAGED), device)
         self.skeleton = network.skeleton
         self.joint_names: tuple[str, ...] = network.skeleton.joints
 

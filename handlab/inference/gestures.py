@@ -11,11 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from handlab.files import replacing
 from handlab.gestures import NAMES
 from handlab.inference.tables import GESTURES_NAME, as_text, gestures_table
-from handlab.methods.gesture.dgsta import DGSTA
 from handlab.methods.gesture.network import GestureNetwork
-from handlab.methods.gesture.streams import Streams
-
-GESTURE_NETWORKS: dict[str, type[GestureNetwork]] = {kind.method: kind for kind in (DGSTA, Streams)}
 
 
 @torch.inference_mode()

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from handlab.errors import InputError
-from handlab.inference.networks import load_network
+from handlab.inference.networks import load_pose_network
 from handlab.methods.heatmaps.crop_network import CropNetwork
 from handlab.methods.tripose.scale import about_the_pelvis
 from handlab.sensing.photo_crops import PhotoWindow
@@ -46,7 +46,7 @@ class PhotoEstimator:
 
     @classmethod
     def load(cls, weights: str | Path, device: str = "cpu") -> "PhotoEstimator":
-        if not isinstance(network := load_network(weights), CropNetwork):
+        if not isinstance(network := load_pose_network(weights), CropNetwork):
             raise InputError(f"{weights} reads depth frames, not photos. Open it with handlab.load.")
         return cls(network, device)
 

@@ -11,13 +11,13 @@ import torch
 from torch import Tensor
 
 from handlab.geometry import CropWindow
+from handlab.geometry.mesh_fit import MeshFit, Observation
 from handlab.hand import HandMesh
 from handlab.hand.depth_fitting import DepthFitting
 from handlab.hand.solver import HandSolver, HandState
 from handlab.inference.hands import Hand, Points, Side
 from handlab.methods.dsf.network import DSFNetwork
 from handlab.methods.dsf.parameter_heads import MM_PER_UNIT
-from handlab.metrics.fit import MeshFit, Observation
 from handlab.nn.packing import packed
 from handlab.sensing.cameras import Camera
 from handlab.sensing.frames import Depth

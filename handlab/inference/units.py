@@ -10,6 +10,7 @@ from handlab.inference.hands import Hand
 from handlab.sensing.cameras import Camera
 from handlab.sensing.lenses import undistorted
 from handlab.sensing.recordings import Frame, read_frames
+from handlab.sequences import thinned
 
 _COMMON_UNITS_MM = (1.0, 0.5, 0.25, 0.2, 0.125, 0.1, 10.0)
 _FRAMES_TRIED = 5
@@ -19,7 +20,7 @@ _CONVINCING_FIT_MM, _CONVINCING_OVERLAP, _CONVINCING_CONFIDENCE = 5.0, 0.8, 0.5
 
 def check_unit(estimator: HandEstimator, frames: Sequence[Frame], camera: Camera, depth_scale: float | None) -> None:
     """Raise if a common unit, other than the one that was used, shows a hand that the mesh fits well."""
-    sampled, used_mm = frames[:: -(-len(frames) // _FRAMES_TRIED)], depth_scale or camera.unit_mm or 1.0
+    sampled, used_mm = thinned(frames, _FRAMES_TRIED), depth_scale or camera.unit_mm or 1.0
     finder, fits = estimator if estimator.has_mesh else HandEstimator.load(), []
     for depth_mm in read_frames(sampled, depth_scale, camera):
         if isinstance(depth_mm, InputError):

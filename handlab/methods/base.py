@@ -13,8 +13,9 @@ from torch import Tensor
 from handlab.batches import DepthBatch
 from handlab.errors import DivergedError, InputError
 from handlab.geometry.draws import Draws
+from handlab.methods.network import Network
 from handlab.methods.optimisation import Optimisation
-from handlab.methods.stored import DESCRIPTION_KEY, WEIGHTS_NAME, StoredNetwork
+from handlab.methods.stored import DESCRIPTION_KEY, WEIGHTS_NAME
 from handlab.methods.terms import Terms
 from handlab.viz.keypoints import Picture
 
@@ -23,17 +24,18 @@ class Phase(LightningModule, ABC):
     """Optimises, logs each loss term, stops on one that is not finite, and leaves a weights file behind.
 
     Arguments are not saved as hyper-parameters, which would silently override the command line's.
+
+    Attributes:
+        network: What is trained, and kept on disk.
     """
+
+    network: Network
 
     def __init__(self, optimisation: Optimisation) -> None:
         super().__init__()
         self.optimisation = optimisation
         self.seed = torch.initial_seed()
         self._first_broken_terms: dict[tuple[str, ...], Tensor] = {}
-
-    @abstractmethod
-    def stored(self) -> StoredNetwork:
-        """The trained network, as it is kept on disk."""
 
     @abstractmethod
     def finish_scores(self) -> Mapping[str, Tensor]:
@@ -120,11 +122,11 @@ class Phase(LightningModule, ABC):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self._stop_if_broken()
-        checkpoint[DESCRIPTION_KEY] = self.stored().description
+        checkpoint[DESCRIPTION_KEY] = self.network.stored().description
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         # Tensors of the right shapes would load even where the network is fed differently.
-        stored, ours = checkpoint.get(DESCRIPTION_KEY, {}), self.stored().description
+        stored, ours = checkpoint.get(DESCRIPTION_KEY, {}), self.network.stored().description
         if any(stored.get(key) != ours.get(key) for key in ("method", "architecture", "skeleton")):
             raise InputError(
                 "The checkpoint is of another network than this config's. "
@@ -134,15 +136,10 @@ class Phase(LightningModule, ABC):
     def on_train_end(self) -> None:
         self._stop_if_broken()
         if folder := self.output_folder():
-            self.stored().write(folder / WEIGHTS_NAME)
+            self.network.stored().write(folder / WEIGHTS_NAME)
 
     def output_folder(self) -> Path | None:
         """The run's folder, for the one process that may write there. Every rank must call this."""
         folder = self.trainer.log_dir  # which is broadcast
         is_writer = self.trainer.is_global_zero and not self.trainer.fast_dev_run  # type: ignore[attr-defined]
         return Path(folder) if folder and is_writer else None
-
-
-def require_same_architecture(given: object, stored: object, weights: str) -> None:
-    if given not in (None, stored):
-        raise InputError(f"{weights} has another architecture than --model.network. Set that to null.")

@@ -1,29 +1,36 @@
-"""What every network that finds joints in a depth crop offers, whatever its method."""
+"""A network that finds joints in a depth crop."""
 
-from typing import Any, Protocol
+from abc import ABC, abstractmethod
+from typing import Any, Self
 
 from torch import Tensor
 
 from handlab.geometry import CropWindow
-from handlab.skeletons import Skeleton
+from handlab.methods.network import Network
+from handlab.methods.stored import StoredNetwork
+from handlab.skeletons import SKELETONS, Skeleton
 
 
-class PoseNetwork(Protocol):
-    """Its joints, and the crops that it was trained on."""
+class PoseNetwork(Network, ABC):
+    """It knows its joints, and the crops that it was trained on. Its architecture has `crop_size` and `aimed`."""
 
-    skeleton: Skeleton
-    crop_size: int
-    aimed: bool
-    cube_mm: float
+    def __init__(self, architecture: Any, skeleton: Skeleton, cube_mm: float) -> None:
+        super().__init__(architecture)
+        self.skeleton, self.cube_mm = skeleton, cube_mm
+        self.crop_size: int = architecture.crop_size
+        self.aimed: bool = architecture.aimed
 
+    @abstractmethod
     def locate(self, crop: Tensor, window: CropWindow) -> Tensor:
         """(B, K, 3) joints in xyz units, from (B, S, S) normalised crops of right hands."""
 
+    def facts(self) -> dict[str, Any]:
+        return {
+            "skeleton": self.skeleton.name,
+            "normalisation": "depth from the cube's centre over half its side; background 1",
+            "cube_mm": self.cube_mm,
+        }
 
-def crop_facts(network: PoseNetwork) -> dict[str, Any]:
-    """What a stored network must say so that it can be fed and understood."""
-    return {
-        "skeleton": network.skeleton.name,
-        "normalisation": "depth from the cube's centre over half its side; background 1",
-        "cube_mm": network.cube_mm,
-    }
+    @classmethod
+    def rebuilt(cls, architecture: Any, stored: StoredNetwork) -> Self:
+        return cls(architecture, SKELETONS[stored.description["skeleton"]], stored.description["cube_mm"])

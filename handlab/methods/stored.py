@@ -1,7 +1,6 @@
 """Trained networks on disk: weights files, checkpoints and run folders."""
 
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,7 +8,7 @@ import torch
 from natsort import natsorted
 from safetensors import safe_open
 from safetensors.torch import save
-from torch import Tensor, nn
+from torch import Tensor
 
 from handlab.errors import InputError, require_format
 from handlab.files import replacing
@@ -27,10 +26,9 @@ class StoredNetwork(NamedTuple):
     description: dict[str, Any]
     tensors: dict[str, Tensor]
 
-    def of_method(self, method: str) -> "StoredNetwork":
-        if self.description["method"] != method:
-            raise InputError(f"These weights are for the method {self.description['method']}, not {method}.")
-        return self
+    @property
+    def method(self) -> str:
+        return self.description["method"]
 
     def halved(self) -> "StoredNetwork":
         """With the layers' weights in float16, which halves the file. They are widened again when it is loaded."""
@@ -47,18 +45,12 @@ def write_tensors(path: Path, tensors: dict[str, Tensor], description: dict[str,
         scratch.write_bytes(save(plain, {DESCRIPTION_KEY: json.dumps(description)}))
 
 
-def store(network: nn.Module, method: str, architecture: Any, **facts: Any) -> StoredNetwork:
-    """`architecture` is a dataclass, and `facts` are plain data."""
-    description = {"format": FORMAT, "method": method, "architecture": asdict(architecture), **facts}
-    return StoredNetwork(description, network.state_dict())
-
-
 def read_stored(source: str | Path) -> StoredNetwork:
     """Open a weights file, a checkpoint or a run folder, or the word `packaged`. No code in it runs."""
     path = PACKAGED_FILE if source == PACKAGED else find_weights(Path(source))
     try:
         stored = _read_checkpoint(path) if path.suffix.lower() == ".ckpt" else _read_weights(path)
-        version = stored.description["format"]
+        version, _ = stored.description["format"], stored.method
     except Exception as error:  # each library has its own exceptions for a damaged or foreign file
         raise InputError(
             f"{path} is not a whole handlab weights file or checkpoint ({type(error).__name__}). "

@@ -1,6 +1,5 @@
 """What the methods that learn a dataset's own joints from its labels share."""
 
-from abc import abstractmethod
 from typing import Any
 
 from torch import Tensor
@@ -13,29 +12,35 @@ from handlab.geometry.precision import full_precision
 from handlab.methods.augmentation import CropAugmentation, plain_crops
 from handlab.methods.base import Phase
 from handlab.methods.optimisation import Optimisation
+from handlab.methods.pose_network import PoseNetwork
 from handlab.metrics.depth_scores import JointScores
-from handlab.skeletons import SKELETONS, Skeleton
+from handlab.skeletons import SKELETONS
 
 
 class SupervisedPhase(Phase):
     """A new network is built once the DataModule says which joints it has, so a config serves every dataset."""
 
-    network: Any  # a `PoseNetwork`
+    network: PoseNetwork
 
-    def __init__(self, augmentation: CropAugmentation, optimisation: Optimisation) -> None:
+    def __init__(
+        self,
+        kind: type[PoseNetwork],
+        sizes: Any,
+        weights: str | None,
+        augmentation: CropAugmentation,
+        optimisation: Optimisation,
+    ) -> None:
         super().__init__(optimisation)
-        self.augmentation, self.scores = augmentation, JointScores()
-
-    @abstractmethod
-    def new_network(self, skeleton: Skeleton, cube_mm: float) -> Any:
-        """With random weights."""
+        self.kind, self.sizes, self.augmentation, self.scores = kind, sizes, augmentation, JointScores()
+        if weights is not None:
+            self.network = kind.load(weights, sizes)
 
     def configure_model(self) -> None:
         if not hasattr(self, "network"):
             data = self.trainer.datamodule  # type: ignore[attr-defined]
             if getattr(data, "skeleton", None) is None:
                 raise InputError(f"{type(self).__name__} needs labels: set --data to a dataset such as NYUDataModule.")
-            self.network = self.new_network(data.skeleton, data.cube_mm)
+            self.network = self.kind(self.sizes or self.kind.sizes(), data.skeleton, data.cube_mm)
 
     def labelled_crops(self, batch: DepthBatch, draws: Draws) -> tuple[Tensor, CropWindow, Tensor]:
         """Augmented crops, their cameras, and their joints in xyz units."""

@@ -15,16 +15,15 @@ from handlab.inference.predictions import Prediction
 from handlab.inference.units import check_unit
 from handlab.methods.dsf.network import DSFNetwork
 from handlab.methods.packaged import PACKAGED
-from handlab.methods.stored import WEIGHTS_NAME, read_stored
-from handlab.runs.configs import as_arguments
+from handlab.methods.stored import WEIGHTS_NAME
+from handlab.runs.own_frames import finetune_on
 from handlab.runs.pages import render_page
 from handlab.runs.records import write_record
-from handlab.runs.shipped import EXPERIMENTS
-from handlab.runs.trainer import run_trainer
 from handlab.sensing.cameras import as_camera
 from handlab.sensing.frames import Depth
 from handlab.sensing.lenses import undistorted
 from handlab.sensing.recordings import Frame
+from handlab.sequences import thinned
 from handlab.viz.plots import line_chart, picture_url
 
 FEWEST_FRAMES, MOST_FRAMES = 10, 3000
@@ -47,15 +46,14 @@ class AdaptRequest(NamedTuple):
 
 def adapt(request: AdaptRequest, frames: Sequence[Frame]) -> Comparison:
     """Write the chosen weights, a report and adapt.json into `request.out`."""
-    start = read_stored(request.weights or PACKAGED)
-    before = HandEstimator(DSFNetwork.from_stored(start), fast=True)
+    before = HandEstimator(DSFNetwork.load(request.weights or PACKAGED), fast=True)
     job = Prediction(before, as_camera(request.camera), request.hand, request.depth_scale, request.box)
-    places = _find_hands(job, _thinned(frames, MOST_FRAMES))
+    places = _find_hands(job, thinned(frames, MOST_FRAMES))
     # Neighbours look alike, so frames from the end are a fairer test than frames from here and there.
     found, cut = list(places), int(len(places) * (1 - _HELD_OUT_SHARE))
     steps = _train(request, {frame: places[frame] for frame in found[:cut]})
 
-    after, held_out = HandEstimator.load(request.out / "training", fast=True), _thinned(found[cut:], _MOST_COMPARED)
+    after, held_out = HandEstimator.load(request.out / "training", fast=True), thinned(found[cut:], _MOST_COMPARED)
     hands: dict[str, list[Hand]] = {"before": [], "after": []}
     for frame in held_out:
         depth_mm = _read(job, frame)
@@ -63,12 +61,8 @@ def adapt(request: AdaptRequest, frames: Sequence[Frame]) -> Comparison:
             answers.append(own_answer(estimator.poser, depth_mm, job.camera, places[frame]))
     comparison = Comparison(len(held_out), *map(mean_fit, hands.values()))
     _report(request.out, job, held_out, hands, comparison, trained_frames=cut, steps=steps)
-    (after.network.stored() if comparison.is_better else start).write(request.out / WEIGHTS_NAME)
+    (after if comparison.is_better else before).network.stored().write(request.out / WEIGHTS_NAME)
     return comparison
-
-
-def _thinned(frames: Sequence[Frame], most: int) -> Sequence[Frame]:
-    return frames[:: -(-len(frames) // most)]
 
 
 def _read(job: Prediction, frame: Frame) -> Depth:
@@ -94,24 +88,16 @@ def _find_hands(job: Prediction, frames: Sequence[Frame]) -> dict[Frame, Place]:
 
 def _train(request: AdaptRequest, places: dict[Frame, Place]) -> int:
     listed = {frame.name: [place.side, *place.middle_xyz_mm.tolist()] for frame, place in places.items()}
-    write_record(request.out / "training" / "hands.json", {"hands": listed})
-    settings = {
+    write_record(hands := request.out / "training" / "hands.json", {"hands": listed})
+    schedule = {"class_path": "handlab.runs.timed.TimedSchedule", "init_args": {"minutes": request.minutes}}
+    changes = {
         "model.weights": request.weights or PACKAGED,
-        "data.root": str(request.source),
-        "data.camera": request.camera,
         "data.depth_scale": request.depth_scale,
-        "data.hands": str(request.out / "training" / "hands.json"),
-        "data.held_out": 0,
-        "trainer.default_root_dir": str(request.out / "training"),
-        "trainer.devices": 1,
-        "trainer.enable_checkpointing": False,
+        "data.hands": str(hands),
         "trainer.max_steps": 10**9,
-        "trainer.callbacks": [
-            {"class_path": "handlab.runs.timed.TimedSchedule", "init_args": {"minutes": request.minutes}}
-        ],
+        "trainer.callbacks": [schedule],
     }
-    config = f"--config={EXPERIMENTS / 'dsf' / 'own-frames.yaml'}"
-    return run_trainer(["fit", config, *as_arguments(settings)]).trainer.global_step
+    return finetune_on(request.source, request.camera, hands.parent, changes)
 
 
 def _report(

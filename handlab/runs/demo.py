@@ -15,11 +15,9 @@ from handlab.inference.estimator import HandEstimator
 from handlab.inference.hands import Hand
 from handlab.metrics.joints import SuccessKind, SuccessRate, joint_errors
 from handlab.progress import tracked
-from handlab.runs.configs import as_arguments
+from handlab.runs.own_frames import finetune_on
 from handlab.runs.pages import render_page
 from handlab.runs.records import write_record
-from handlab.runs.shipped import EXPERIMENTS
-from handlab.runs.trainer import run_trainer
 from handlab.sensing.cameras import Camera
 from handlab.sensing.frames import read_depth
 from handlab.sensing.recordings import list_frames
@@ -51,19 +49,8 @@ def run_demo(out: Path, size: DemoSize = DemoSize()) -> dict[str, float]:
     paths = [frame.path for frame in list_frames(out / "held-out")]
     hands = {"before": _predict(HandEstimator.load(), paths, "before")}
 
-    settings = {
-        "data.root": str(out / "recording"),
-        "data.camera": ",".join(map(str, CAMERA.intrinsics)),
-        "data.hand": "right",
-        "data.held_out": 0,
-        "trainer.default_root_dir": str(out / "adapted"),
-        "trainer.max_steps": size.steps,
-        "trainer.max_time": _TIME_LIMIT,
-        "trainer.devices": 1,
-        "trainer.enable_checkpointing": False,
-    }
-    config = f"--config={EXPERIMENTS / 'dsf' / 'own-frames.yaml'}"
-    steps = run_trainer(["fit", config, *as_arguments(settings)]).trainer.global_step
+    changes = {"data.hand": "right", "trainer.max_steps": size.steps, "trainer.max_time": _TIME_LIMIT}
+    steps = finetune_on(out / "recording", ",".join(map(str, CAMERA.intrinsics)), out / "adapted", changes)
     hands["after"] = _predict(HandEstimator.load(out / "adapted"), paths, "after")
     return _report(out, size._replace(steps=steps), paths, truth, hands)
 

@@ -15,7 +15,6 @@ from handlab.hand import HandModel
 from handlab.hand.banks import read_bank
 from handlab.inference.tables import JOINTS_NAME, joint_rows, joints_table
 from handlab.methods.depth_gan.network import DepthGAN
-from handlab.methods.stored import read_stored
 from handlab.progress import tracked
 from handlab.sensing.calibration import write_calibration
 from handlab.skeletons import Skeleton
@@ -28,7 +27,7 @@ _SLOPE_LIMIT = 0.8  # in crop units
 @torch.no_grad()
 def generate_images(poses: Path, weights: str, out: Path, seed: int) -> int:
     """Every hand is moved to where training saw hands, on the axis of one camera. Returns how many there are."""
-    network = DepthGAN.from_stored(read_stored(weights)).eval()
+    network = DepthGAN.load(weights).eval()
     if network.look == "untrained":
         raise InputError(f"The generator in {weights} has not been trained. Give the weights of a run with the GAN on.")
     joints_mm, size, placement = _read_poses(poses, network.skeleton), network.crop_size, network.generator.placement

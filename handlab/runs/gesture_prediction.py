@@ -10,8 +10,8 @@ from datamodules.gesture_files import TRACKER, Joints, read_world, unsheared
 from datamodules.tables import count_columns
 from handlab.errors import InputError
 from handlab.files import files_below
-from handlab.inference.gestures import GESTURE_NETWORKS, recognise, write_gestures
-from handlab.methods.stored import StoredNetwork
+from handlab.inference.gestures import recognise, write_gestures
+from handlab.methods.gesture.network import GestureNetwork
 from handlab.progress import tracked
 from handlab.skeletons import SHREC22
 
@@ -20,9 +20,8 @@ _AT_ONCE = 64
 _log = logging.getLogger(__name__)
 
 
-def predict_gestures(stored: StoredNetwork, source: Path, out: Path) -> tuple[int, int]:
+def predict_gestures(network: GestureNetwork, source: Path, out: Path) -> tuple[int, int]:
     """Write gestures.csv. Returns how many files were named, and how many could not be read."""
-    network = GESTURE_NETWORKS[stored.description["method"]].from_stored(stored).eval()
     files, probabilities = list(_skeleton_files(source).items()), []
     named: list[str] = []
     for first in tracked(range(0, len(files), _AT_ONCE), f"Recognising {len(files)} sequences"):

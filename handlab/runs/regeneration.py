@@ -3,7 +3,6 @@
 import hashlib
 import shutil
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -17,8 +16,10 @@ from datamodules.gesture_depth import MIRROR, GestureDepthDataModule, read_mirro
 from datamodules.gesture_files import REGENERATED_MARK, Joints, Trial
 from datamodules.patch_cache import cut_patch
 from handlab.errors import InputError
+from handlab.files import on_disk
 from handlab.inference.networks import load_depth_network
 from handlab.methods.augmentation import plain_crops
+from handlab.methods.pose_network import PoseNetwork
 from handlab.progress import tracked
 from handlab.runs.records import read_record, write_record
 from handlab.skeletons import SHREC22
@@ -41,17 +42,17 @@ def regenerate(data: GestureDepthDataModule, weights: str | None, out: Path) -> 
         joints = to_shrec @ _estimate(network, *data.frames_of(trial), data.cube_mm) * MIRROR
         gesture_files.write_skeletons(layout, out / trial.folder, gesture_files.from_depth_camera(joints))
     if is_simulated(data.root):
-        shutil.copy(data.root / SIMULATED_MARK, out)
+        shutil.copy(on_disk(data.root / SIMULATED_MARK), out / SIMULATED_MARK)
     gesture_files.write_trials(layout, out, [trial._replace(rows=range(len(trial.rows))) for trial in trials])
     splits = {split: data.splits.trials(split) for split in ("train", "val", "test")}
     return {f"{split}/tracker_distance_mm": _distance_mm(data, out, some) for split, some in splits.items() if some}
 
 
-def _claim(out: Path, data: GestureDepthDataModule, network: Any) -> None:
+def _claim(out: Path, data: GestureDepthDataModule, network: PoseNetwork) -> None:
     """`out` must be new, or be this same job's."""
     stored = network.stored()
     digest = hashlib.sha256(save({name: tensor.cpu().contiguous() for name, tensor in stored.tensors.items()}))
-    job = {"method": stored.description["method"], "weights": digest.hexdigest()[:16], "cube_mm": data.cube_mm}
+    job = {"method": stored.method, "weights": digest.hexdigest()[:16], "cube_mm": data.cube_mm}
     job["source"] = data.stamp()
     if out.resolve().is_relative_to(data.root):
         raise InputError(f"{out} lies inside the dataset. Give a folder elsewhere as --out.")
@@ -64,7 +65,7 @@ def _claim(out: Path, data: GestureDepthDataModule, network: Any) -> None:
 
 
 @torch.inference_mode()
-def _estimate(network: Any, paths: list[Path], tracker_xyz_mm: Joints, cube_mm: float) -> Joints:
+def _estimate(network: PoseNetwork, paths: list[Path], tracker_xyz_mm: Joints, cube_mm: float) -> Joints:
     device, found = next(network.parameters()).device, []
     for first in range(0, len(paths), _FRAMES_AT_ONCE):
         rows = range(first, min(first + _FRAMES_AT_ONCE, len(paths)))

@@ -14,6 +14,7 @@ from handlab.runs.plans import PlannedRow, Request
 from handlab.runs.records import write_record
 from handlab.runs.results import as_markdown, collect_results, evaluation_of, grids
 from handlab.runs.stages import Stage
+from handlab.sequences import thinned
 from handlab.viz.plots import Curve, bar_chart, data_url, line_chart
 
 _CURVE_POINTS = 300
@@ -91,7 +92,7 @@ def _training_loss(stage: Stage) -> Curve:
     for path in natsorted(stage.folder.glob("version_*/metrics.csv")):
         whole_lines = path.read_text().split("\n")[:-1]  # a kill can cut the last line short
         losses |= {int(r["step"]): float(r["train/loss"]) for r in csv.DictReader(whole_lines) if r.get("train/loss")}
-    steps = sorted(losses)[:: len(losses) // _CURVE_POINTS + 1]
+    steps = thinned(sorted(losses), _CURVE_POINTS)
     return steps, [losses[step] for step in steps]
 
 

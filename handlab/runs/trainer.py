@@ -17,14 +17,12 @@ from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.utilities.model_helpers import is_overridden
 
+from datamodules.base import SplitDataModule
 from handlab.errors import InputError
 from handlab.methods.base import Phase
-from handlab.runs.body_evaluation import BodyEvaluation
 from handlab.runs.checkpoints import LastCheckpoint, SafeCheckpointIO
-from handlab.runs.evaluation import DepthEvaluation
-from handlab.runs.gesture_evaluation import GestureEvaluation
+from handlab.runs.evaluation import EVALUATIONS
 from handlab.runs.hardware import fastest_safe_precision, is_distributed, reuse_freed_memory
-from handlab.runs.image_evaluation import ImageEvaluation
 from handlab.runs.shipped import shipped_or_own
 from handlab.runs.tracking import import_wandb
 
@@ -94,13 +92,7 @@ class TrainerCLI(LightningCLI):
         settings = self._get(self.config_init, "trainer")
         if settings.strategy == "auto" and is_distributed(settings.accelerator, settings.devices, settings.num_nodes):
             kwargs["strategy"] = "ddp_find_unused_parameters_true"  # a loss that is switched off can idle a branch
-        callbacks = [
-            DepthEvaluation(),
-            GestureEvaluation(),
-            ImageEvaluation(),
-            BodyEvaluation(),
-            *_as_list(settings.callbacks),
-        ]
+        callbacks = [*(kind() for kind in EVALUATIONS), *_as_list(settings.callbacks)]
         if settings.enable_checkpointing is not False:
             callbacks.insert(0, LastCheckpoint(self._get(self.config, "checkpoint_seconds")))
         return super().instantiate_trainer(
@@ -138,7 +130,7 @@ class _CheckOnly(TrainerCLI):
 
     def instantiate_classes(self) -> None:
         data = instantiate_class((), self._get(self.config, "data").as_dict())
-        if hasattr(data, "check_files"):
+        if isinstance(data, SplitDataModule):
             data.check_files("test" if self.subcommand == "test" else "train")
 
     def _set_seed(self) -> None:

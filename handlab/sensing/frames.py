@@ -1,14 +1,12 @@
 """One depth frame in millimetres, from a picture file or an array."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
 
-from handlab.errors import InputError
+from handlab.errors import InputError, reading
 from handlab.sensing.cameras import Camera
 
 Depth = NDArray[np.float32]
@@ -23,17 +21,6 @@ def read_depth(path: Path, depth_scale: float | None = None, camera: Camera | No
     """From a 16-bit or float picture, or NYU's packed PNG."""
     with reading(path), Image.open(path) as image:
         return cleaned(pixels_of(image), depth_scale, camera)
-
-
-@contextmanager
-def reading(name: object) -> Iterator[None]:
-    """Whatever goes wrong with a file in the block becomes an `InputError` that names it."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{name}: {error}") from error
-    except Exception as error:  # each library has its own exceptions for a damaged file
-        raise InputError(f"{name}: it cannot be read ({error}).") from error
 
 
 def cleaned(values: ArrayLike, depth_scale: float | None, camera: Camera | None) -> Depth:

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, ImageOps
 
-from handlab.errors import InputError
+from handlab.errors import InputError, reading
 from handlab.files import files_below
-from handlab.sensing.frames import reading
 from handlab.sensing.recordings import Frame
 
 Photo = NDArray[np.uint8]

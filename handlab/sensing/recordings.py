@@ -11,10 +11,10 @@ import numpy as np
 from natsort import natsorted
 from PIL import Image
 
-from handlab.errors import InputError
+from handlab.errors import InputError, reading
 from handlab.files import files_below
 from handlab.sensing.cameras import Camera
-from handlab.sensing.frames import Depth, check_size, cleaned, pixels_of, reading
+from handlab.sensing.frames import Depth, check_size, cleaned, pixels_of
 
 _HDF5, _TIFF = (".h5", ".hdf5", ".hdf"), (".tif", ".tiff")
 SUFFIXES = (".png", *_TIFF, ".npy", *_HDF5)

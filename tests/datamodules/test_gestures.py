@@ -49,12 +49,12 @@ def test_real_shrec_files_and_what_unshearing_does_to_their_bones(samples):
     first, second = SHREC22.indices(("index_mcp", "pinky_mcp"))
     for unshear in (False, True):
         data = SHRECDataModule(str(root), unshear=unshear)
-        widths = [(joints[:, first] - joints[:, second]).norm(dim=1) for joints, *_ in data.gestures("train")]
+        widths = [(joints[:, first] - joints[:, second]).norm(dim=1) for joints, *_ in data.samples("train")]
         spreads.append(np.mean([width.std() / width.mean() for width in widths]))
     assert spreads[1] < spreads[0] / 2
     listed = np.loadtxt(root / "train_gestures.txt", int)
-    assert [gesture.label + 1 for gesture in data.gestures("train")] == listed[:, 5].tolist()
-    assert min(len(gesture.joints_xyz_mm) for gesture in data.gestures("test")) == 7
+    assert [gesture.label + 1 for gesture in data.samples("train")] == listed[:, 5].tolist()
+    assert min(len(gesture.joints_xyz_mm) for gesture in data.samples("test")) == 7
 
 
 def test_the_real_trimming_list_gives_twenty_even_folds(samples):

@@ -8,10 +8,11 @@ from handlab.errors import InputError
 from handlab.geometry import CropWindow
 from handlab.hand import HandModel
 from handlab.hand.banks import read_bank
-from handlab.inference.gestures import GESTURE_NETWORKS
-from handlab.inference.networks import PHOTO_NETWORKS, load_network
+from handlab.inference.networks import load_network
 from handlab.methods.dsf.network import DSFNetwork
 from handlab.methods.dsf.translator import Translator
+from handlab.methods.gesture.network import GestureNetwork
+from handlab.methods.heatmaps.crop_network import CropNetwork
 from handlab.methods.stored import find_weights, read_stored
 from handlab.methods.tripose.labels import read_pseudo_labels
 from handlab.runs.records import read_record
@@ -23,7 +24,7 @@ FORMAT_1 = DATA / "format-1"
 
 @pytest.mark.parametrize("name", ["weights.safetensors", "last.ckpt"])
 def test_format_1_networks_still_give_what_they_gave(name):
-    network = DSFNetwork.from_stored(read_stored(FORMAT_1 / name)).eval()
+    network = DSFNetwork.load(FORMAT_1 / name).eval()
     window = CropWindow.around(torch.tensor([[0.0, 0, 700]]), torch.tensor([250.0]))
     estimate = network(torch.linspace(-1, 1, 32 * 32).view(1, 32, 32), window)[-1]
     expected = torch.tensor(read_json(FORMAT_1 / "outputs.json"))
@@ -31,16 +32,15 @@ def test_format_1_networks_still_give_what_they_gave(name):
 
 
 def answer_of(path):
-    stored, crop = read_stored(path), torch.linspace(-1, 1, 32 * 32).view(1, 32, 32)
-    if kind := GESTURE_NETWORKS.get(stored.description["method"]):
-        joints = 100 * torch.arange(9 * 66.0).sin().view(1, 9, 22, 3)
-        return kind.from_stored(stored).eval().probabilities(joints, torch.tensor([9])).log()
-    if kind := PHOTO_NETWORKS.get(stored.description["method"]):
-        found = kind.from_stored(stored).eval()(128 + 100 * torch.arange(3072.0).sin().view(1, 32, 32, 3))
-        return 1000 * (found if kind.has_depth else found.heatmaps).flatten()[::11]
-    if stored.description["method"] == "dsf-translator":
-        return Translator.from_stored(stored).to_real(crop)[:, ::8, ::8]
-    return load_network(path).locate(crop, CropWindow.around(torch.tensor([[0.0, 0, 700]]), torch.tensor([250.0])))
+    crop = torch.linspace(-1, 1, 32 * 32).view(1, 32, 32)
+    if read_stored(path).method == Translator.method:
+        return Translator.load(path).to_real(crop)[:, ::8, ::8]
+    if isinstance(network := load_network(path), GestureNetwork):
+        return network.probabilities(100 * torch.arange(9 * 66.0).sin().view(1, 9, 22, 3), torch.tensor([9])).log()
+    if isinstance(network, CropNetwork):
+        found = network(128 + 100 * torch.arange(3072.0).sin().view(1, 32, 32, 3))
+        return 1000 * (found if network.has_depth else found.heatmaps).flatten()[::11]
+    return network.locate(crop, CropWindow.around(torch.tensor([[0.0, 0, 700]]), torch.tensor([250.0])))
 
 
 @pytest.mark.parametrize(
@@ -109,3 +109,17 @@ def test_a_folder_of_runs_means_the_last_one_to_finish(tmp_path):
         (tmp_path / name).touch()
     assert find_weights(tmp_path) == tmp_path / "version_10/weights.safetensors"
     assert find_weights(tmp_path / "version_11").name == "last.ckpt"
+
+
+@pytest.mark.parametrize("damage", ["a tensor", "a size", "a fact"])
+def test_weights_that_do_not_match_their_description_are_named(damage):
+    stored = read_stored(FORMAT_1 / "methods/awr.safetensors")
+    if damage == "a tensor":
+        del stored.tensors["map_head.bias"]
+    elif damage == "a size":
+        stored.description["architecture"]["unknown"] = 1
+    else:
+        del stored.description["cube_mm"]
+    stored.write(Path("odd.safetensors"))
+    with pytest.raises(InputError, match=r"odd\.safetensors: These weights are not a whole awr"):
+        load_network("odd.safetensors")

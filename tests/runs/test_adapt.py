@@ -33,7 +33,7 @@ def train_with(monkeypatch, **settings):
 
 
 def test_weights_that_fit_better_are_kept_and_can_be_used(handlab_ok, monkeypatch):
-    network = DSFNetwork.from_stored(read_stored("packaged"))
+    network = DSFNetwork.load("packaged")
     network.stages[0].parameter_head.output.bias.data[-2] += 0.5  # about 6 mm towards the back of the hand
     network.stored().write(Path("off.safetensors"))
     train_with(monkeypatch, **{"trainer.max_steps": 20})

@@ -3,17 +3,14 @@
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from handlab.codecs import OffsetCodec
 from handlab.geometry import CropWindow
-from handlab.methods.pose_network import crop_facts
-from handlab.methods.stored import StoredNetwork, store
+from handlab.methods.pose_network import PoseNetwork
 from handlab.nn import Decoder, ResNetEncoder
 from handlab.nn.dense import DenseSizes, depth_stem, offset_head
-from handlab.skeletons import SKELETONS, Skeleton
-
-METHOD = "awr"
+from handlab.skeletons import Skeleton
 
 
 @dataclass(frozen=True)
@@ -29,13 +26,14 @@ class AWRArchitecture(DenseSizes):
     reach: float = 1.0
 
 
-class AWRNetwork(nn.Module):
+class AWRNetwork(PoseNetwork):
     """From (B, S, S) normalised crops to maps, laid out as `OffsetCodec` says."""
 
+    method, sizes = "awr", AWRArchitecture
+
     def __init__(self, architecture: AWRArchitecture, skeleton: Skeleton, cube_mm: float) -> None:
-        super().__init__()
-        self.architecture = sizes = architecture
-        self.skeleton, self.cube_mm, self.crop_size, self.aimed = skeleton, cube_mm, sizes.crop_size, sizes.aimed
+        super().__init__(architecture, skeleton, cube_mm)
+        sizes = architecture
         self.codec = OffsetCodec(sizes.map_size, sizes.reach)
         self.stem = depth_stem(sizes)
         self.encoder = ResNetEncoder(sizes.stem_width, sizes.widths, sizes.blocks, sizes.bottleneck)
@@ -49,13 +47,3 @@ class AWRNetwork(nn.Module):
 
     def locate(self, crop: Tensor, window: CropWindow) -> Tensor:
         return window.uvd_to_xyz(self.codec.decode(self(crop), crop))
-
-    def stored(self) -> StoredNetwork:
-        return store(self, METHOD, self.architecture, **crop_facts(self))
-
-    @classmethod
-    def from_stored(cls, stored: StoredNetwork) -> "AWRNetwork":
-        facts, tensors = stored.of_method(METHOD)
-        network = cls(AWRArchitecture(**facts["architecture"]), SKELETONS[facts["skeleton"]], facts["cube_mm"])
-        network.load_state_dict(tensors)
-        return network

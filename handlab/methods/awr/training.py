@@ -5,12 +5,9 @@ from torch import Tensor
 from handlab.batches import DepthBatch
 from handlab.methods.augmentation import CropAugmentation
 from handlab.methods.awr.network import AWRArchitecture, AWRNetwork
-from handlab.methods.base import require_same_architecture
 from handlab.methods.optimisation import Optimisation
-from handlab.methods.stored import StoredNetwork, read_stored
 from handlab.methods.supervised import SupervisedPhase
 from handlab.methods.terms import huber, weighted
-from handlab.skeletons import Skeleton
 
 
 class AWRTraining(SupervisedPhase):
@@ -25,6 +22,8 @@ class AWRTraining(SupervisedPhase):
         optimisation: Learning rate and schedule.
     """
 
+    network: AWRNetwork
+
     def __init__(
         self,
         network: AWRArchitecture | None = None,
@@ -34,17 +33,8 @@ class AWRTraining(SupervisedPhase):
         augmentation: CropAugmentation = CropAugmentation(scale=0.1),
         optimisation: Optimisation = Optimisation(weight_decay=0, drop_at=0.75),
     ) -> None:
-        super().__init__(augmentation, optimisation)
-        self.sizes, self.pixel, self.joint = network or AWRArchitecture(), pixel, joint
-        if weights is not None:
-            self.network = AWRNetwork.from_stored(read_stored(weights))
-            require_same_architecture(network, self.network.architecture, weights)
-
-    def new_network(self, skeleton: Skeleton, cube_mm: float) -> AWRNetwork:
-        return AWRNetwork(self.sizes, skeleton, cube_mm)
-
-    def stored(self) -> StoredNetwork:
-        return self.network.stored()
+        super().__init__(AWRNetwork, network, weights, augmentation, optimisation)
+        self.pixel, self.joint = pixel, joint
 
     def training_step(self, batch: DepthBatch, batch_index: int) -> Tensor:
         crop, window, joints_xyz = self.labelled_crops(batch, self.step_draws(batch_index))

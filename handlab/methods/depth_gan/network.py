@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import Any, Literal, Self
 
 import torch
 from timm.layers import BatchNormAct2d, create_conv2d
@@ -13,11 +13,10 @@ from handlab.errors import InputError, require_positive
 from handlab.geometry import CropWindow
 from handlab.geometry.draws import Draws
 from handlab.geometry.precision import full_precision
-from handlab.methods.pose_network import crop_facts
-from handlab.methods.stored import StoredNetwork, store
-from handlab.skeletons import SKELETONS, Skeleton
+from handlab.methods.pose_network import PoseNetwork
+from handlab.methods.stored import StoredNetwork
+from handlab.skeletons import Skeleton
 
-METHOD = "depth-gan"
 Look = Literal["untrained", "smooth", "styled"]
 _SMALLEST = 4  # side of the map that the generator starts from and the critic ends at
 _NEAR_BACKGROUND, _SOLID_BELOW = 0.8, 0.85  # in crop units
@@ -163,17 +162,18 @@ class ResNetHand(nn.Module):
         return full_precision(self.output)(self.body(features)).unflatten(1, (-1, 3))
 
 
-class DepthGAN(nn.Module):
+class DepthGAN(PoseNetwork):
     """All four parts. Finding joints takes only the stem and the regressor.
 
     Attributes:
         look: What the generator has been trained to draw.
     """
 
+    method, sizes = "depth-gan", GANArchitecture
+
     def __init__(self, architecture: GANArchitecture, skeleton: Skeleton, cube_mm: float) -> None:
-        super().__init__()
-        self.architecture = sizes = architecture
-        self.skeleton, self.cube_mm, self.crop_size, self.aimed = skeleton, cube_mm, sizes.crop_size, sizes.aimed
+        super().__init__(architecture, skeleton, cube_mm)
+        sizes = architecture
         self.look: Look = "untrained"
         width, joints = sizes.stem_width, len(skeleton.joints)
         first, second = ((5, 1), (3, 1)) if sizes.stem == "plain" else ((6, 2), (6, 2))
@@ -188,13 +188,11 @@ class DepthGAN(nn.Module):
     def locate(self, crop: Tensor, window: CropWindow) -> Tensor:
         return self.regressor(self.features(crop))
 
-    def stored(self) -> StoredNetwork:
-        return store(self, METHOD, self.architecture, **crop_facts(self), look=self.look)
+    def facts(self) -> dict[str, Any]:
+        return super().facts() | {"look": self.look}
 
     @classmethod
-    def from_stored(cls, stored: StoredNetwork) -> "DepthGAN":
-        facts, tensors = stored.of_method(METHOD)
-        network = cls(GANArchitecture(**facts["architecture"]), SKELETONS[facts["skeleton"]], facts["cube_mm"])
-        network.load_state_dict(tensors)
-        network.look = facts["look"]
+    def rebuilt(cls, architecture: GANArchitecture, stored: StoredNetwork) -> Self:
+        network = super().rebuilt(architecture, stored)
+        network.look = stored.description["look"]
         return network

@@ -10,15 +10,12 @@ from handlab.batches import DepthBatch
 from handlab.geometry.draws import Draws
 from handlab.geometry.precision import full_precision
 from handlab.methods.augmentation import CropAugmentation, plain_crops
-from handlab.methods.base import require_same_architecture
 from handlab.methods.depth_gan.losses import verdict_error
 from handlab.methods.depth_gan.network import DepthGAN, GANArchitecture
 from handlab.methods.optimisation import Optimisation
-from handlab.methods.stored import StoredNetwork, read_stored
 from handlab.methods.supervised import SupervisedPhase
 from handlab.methods.terms import Terms
 from handlab.nn.freezing import statistics_held
-from handlab.skeletons import Skeleton
 from handlab.viz.crops import crop_row, labelled_rows
 from handlab.viz.keypoints import Picture
 
@@ -38,6 +35,8 @@ class DepthGANPhase(SupervisedPhase):
         beside: Weights of another depth GAN, whose images are pictured beside this one's.
     """
 
+    network: DepthGAN
+
     def __init__(
         self,
         network: GANArchitecture | None = None,
@@ -48,19 +47,9 @@ class DepthGANPhase(SupervisedPhase):
         critic_optimisation: Optimisation = Optimisation(3e-4, weight_decay=0, optimiser="sgd", drop_at=1, momentum=0),
         beside: str | None = None,
     ) -> None:
-        super().__init__(augmentation, optimisation)
-        self.automatic_optimization = False
-        self.sizes, self.beside = network or GANArchitecture(), beside
+        super().__init__(DepthGAN, network, weights, augmentation, optimisation)
+        self.automatic_optimization, self.beside = False, beside
         self.generator_optimisation, self.critic_optimisation = generator_optimisation, critic_optimisation
-        if weights is not None:
-            self.network = DepthGAN.from_stored(read_stored(weights))
-            require_same_architecture(network, self.network.architecture, weights)
-
-    def new_network(self, skeleton: Skeleton, cube_mm: float) -> DepthGAN:
-        return DepthGAN(self.sizes, skeleton, cube_mm)
-
-    def stored(self) -> StoredNetwork:
-        return self.network.stored()
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         network = self.network
@@ -97,7 +86,7 @@ class DepthGANPhase(SupervisedPhase):
     @torch.no_grad()
     @full_precision
     def pictures(self, batch: DepthBatch) -> dict[str, Picture]:
-        others = [DepthGAN.from_stored(read_stored(self.beside)).to(self.device).eval()] if self.beside else []
+        others = [DepthGAN.load(self.beside).to(self.device).eval()] if self.beside else []
         drawers = [n for n in (*others, self.network) if n.look != "untrained" and n.skeleton.name == batch.skeleton]
         if not drawers or batch.joints_xyz_mm is None:
             return {}

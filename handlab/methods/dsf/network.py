@@ -1,7 +1,7 @@
 """DSF's dual-branch network, with its optional refinement stage."""
 
 from collections.abc import Iterable
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, Self, cast
 
 import torch
 import torch.nn.functional as F
@@ -14,13 +14,12 @@ from handlab.hand import HandAssets, HandModel, open_hand
 from handlab.hand.banks import PROCEDURAL
 from handlab.methods.dsf.architecture import Architecture
 from handlab.methods.dsf.parameter_heads import FittedHand, GuidedHead, LinearHead
-from handlab.methods.pose_network import crop_facts
-from handlab.methods.stored import StoredNetwork, store
+from handlab.methods.pose_network import PoseNetwork
+from handlab.methods.stored import StoredNetwork
 from handlab.nn import Decoder, ResNetEncoder, conv_block
 from handlab.nn.dense import depth_stem, offset_head
 from handlab.skeletons import HAND21
 
-METHOD = "dsf"
 _MAP_CHANNELS = 4 * len(HAND21.joints)
 
 
@@ -57,7 +56,7 @@ class Stage(nn.Module):
         return decoded, self.map_head(decoded), pyramid[-1].mean((2, 3))
 
 
-class DSFNetwork(nn.Module):
+class DSFNetwork(PoseNetwork):
     """From normalised depth crops of right hands to joints and meshes.
 
     Args:
@@ -70,7 +69,7 @@ class DSFNetwork(nn.Module):
         pose_sources: Where the poses of the hands that it was trained on came from.
     """
 
-    skeleton = HAND21
+    method, sizes = "dsf", Architecture
 
     def __init__(
         self,
@@ -79,10 +78,8 @@ class DSFNetwork(nn.Module):
         cube_mm: float = 250.0,
         renderer: Renderer = "native",
     ) -> None:
-        super().__init__()
-        self.architecture = sizes = architecture or Architecture()
-        self.cube_mm, self.renderer = cube_mm, renderer
-        self.crop_size, self.aimed = sizes.crop_size, sizes.aimed
+        super().__init__(sizes := architecture or Architecture(), HAND21, cube_mm)
+        self.renderer = renderer
         self.pose_sources: list[str] = []
         self.codec = OffsetCodec(sizes.map_size)
         self.hand = HandModel(
@@ -137,14 +134,12 @@ class DSFNetwork(nn.Module):
         """In xyz. A guided hand model has seen the pixel-wise joints and improves on them; an unguided one trails."""
         return estimate.hand.mesh.joints if self.architecture.guided else window.uvd_to_xyz(estimate.joints_uvd)
 
-    def stored(self) -> StoredNetwork:
-        return store(self, METHOD, self.architecture, **crop_facts(self), pose_sources=self.pose_sources)
+    def facts(self) -> dict[str, Any]:
+        return super().facts() | {"pose_sources": self.pose_sources}
 
     @classmethod
-    def from_stored(cls, stored: StoredNetwork, renderer: Renderer = "native") -> "DSFNetwork":
-        description, tensors = stored.of_method(METHOD)
-        assets = HandAssets(*(tensors[f"hand.{name}"] for name in HandAssets._fields))
-        network = cls(Architecture(**description["architecture"]), assets, description["cube_mm"], renderer)
-        network.load_state_dict(tensors)
-        network.pose_sources = description.get("pose_sources", [PROCEDURAL])
+    def rebuilt(cls, architecture: Architecture, stored: StoredNetwork) -> Self:
+        assets = HandAssets(*(stored.tensors[f"hand.{name}"] for name in HandAssets._fields))
+        network = cls(architecture, assets, stored.description["cube_mm"])
+        network.pose_sources = stored.description.get("pose_sources", [PROCEDURAL])
         return network

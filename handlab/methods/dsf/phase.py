@@ -18,13 +18,12 @@ from handlab.hand.parts import HandParts
 from handlab.hand.samples import HandSampler, RenderedHands, Synthesis
 from handlab.hand.variety import with_wider_shapes
 from handlab.methods.augmentation import plain_crops
-from handlab.methods.base import Phase, require_same_architecture
+from handlab.methods.base import Phase
 from handlab.methods.dsf.architecture import Architecture
 from handlab.methods.dsf.losses import SupervisedWeights, rendered_terms
 from handlab.methods.dsf.network import DSFNetwork, Estimate
 from handlab.methods.dsf.translator import Translator
 from handlab.methods.optimisation import Optimisation
-from handlab.methods.stored import StoredNetwork, read_stored
 from handlab.methods.terms import Terms
 from handlab.metrics import FrameMeans, mesh_fit
 from handlab.metrics.depth_scores import JointScores
@@ -48,6 +47,8 @@ class DSFPhase(Phase):
         self_intersection: Also score the meshes' self-intersection volume, which takes longer than all the rest.
     """
 
+    network: DSFNetwork
+
     def __init__(
         self,
         network: Architecture | None = None,
@@ -67,9 +68,8 @@ class DSFPhase(Phase):
             assets = with_wider_shapes(assets) if wider_shapes else assets
             self.network = DSFNetwork(network, assets, synthesis.cube_mm, renderer)
         else:
-            self.network = DSFNetwork.from_stored(read_stored(weights), renderer)
-            self.network.cube_mm = synthesis.cube_mm
-            require_same_architecture(network, self.network.architecture, weights)
+            self.network = DSFNetwork.load(weights, network)
+            self.network.cube_mm, self.network.renderer = synthesis.cube_mm, renderer
             if mano and not self.network.hand.template.equal(read_mano(mano).closed().template):
                 raise InputError(f"{weights} was not trained with the hand in {mano}. Leave --model.mano out.")
             # Otherwise a run that continues another with the same seed would be shown the same hands again.
@@ -77,16 +77,13 @@ class DSFPhase(Phase):
         self.is_pretrained = weights is not None
         self.translator = None
         if translator is not None:
-            networks = Translator.from_stored(read_stored(translator))
+            networks = Translator.load(translator)
             networks.require_fit(self.network.crop_size, self.network.aimed, translator)
             self.translator = frozen(networks.to_real)
         self.synthesis, self.supervised = synthesis, supervised
         self.pwe_scores, self.mpe_scores = JointScores(), JointScores()
         self.fit_scores, self.volume_scores = FrameMeans("fit_mm", "overlap"), FrameMeans("sv_cm3")
         self.parts = HandParts(self.network.hand) if self_intersection else None
-
-    def stored(self) -> StoredNetwork:
-        return self.network.stored()
 
     def protocol(self) -> dict[str, Any]:
         is_open_hand = self.network.hand.template.cpu().equal(open_hand().template)

@@ -17,12 +17,11 @@ from handlab.geometry.render import Renderer
 from handlab.hand import HandModel, open_hand, read_mano
 from handlab.hand.samples import HandSampler, RenderedHands, Synthesis
 from handlab.methods.augmentation import CropAugmentation, plain_crops
-from handlab.methods.base import Phase, require_same_architecture
+from handlab.methods.base import Phase
 from handlab.methods.dsf.losses import SupervisedWeights, rendered_terms
 from handlab.methods.dsf.network import DSFNetwork
 from handlab.methods.dsf.translator import Critic, Generator, Translator, TranslatorArchitecture
 from handlab.methods.optimisation import Optimisation
-from handlab.methods.stored import StoredNetwork, read_stored
 from handlab.methods.terms import Terms, huber, masked_mean, weighted
 from handlab.metrics import FrameMeans
 from handlab.nn.freezing import frozen, held
@@ -70,6 +69,8 @@ class DSFTranslation(Phase):
         optimisation: For all four networks.
     """
 
+    network: Translator
+
     def __init__(
         self,
         network: TranslatorArchitecture | None = None,
@@ -84,10 +85,10 @@ class DSFTranslation(Phase):
         optimisation: Optimisation = Optimisation(2e-4, weight_decay=0, schedule="linear", drop_at=0.5, momentum=0.5),
     ) -> None:
         super().__init__(optimisation)
-        self.network = Translator(network) if weights is None else Translator.from_stored(read_stored(weights))
-        require_same_architecture(network, self.network.architecture, str(weights))
-        self.task = None if task is None else frozen(DSFNetwork.from_stored(read_stored(task), renderer))
+        self.network = Translator(network) if weights is None else Translator.load(weights, network)
+        self.task = None if task is None else frozen(DSFNetwork.load(task))
         if self.task is not None:
+            self.task.renderer = renderer
             self.network.require_fit(self.task.crop_size, self.task.aimed, str(task))
         elif losses.semantic or losses.task:
             raise InputError("The semantic and task terms need a pre-trained DSF network as --model.task.")
@@ -96,9 +97,6 @@ class DSFTranslation(Phase):
         self.losses, self.supervised = losses, supervised
         self.scores = FrameMeans("depth_shift_mm", "stray_percent")
         self._replays = _Replay(), _Replay()
-
-    def stored(self) -> StoredNetwork:
-        return self.network.stored()
 
     @cached_property
     def sampler(self) -> HandSampler:

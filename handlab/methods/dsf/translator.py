@@ -9,9 +9,7 @@ from torch import Tensor, nn
 
 from handlab.errors import InputError, require_positive
 from handlab.geometry.crops import BACKGROUND
-from handlab.methods.stored import StoredNetwork, store
-
-METHOD = "dsf-translator"
+from handlab.methods.network import Network
 
 
 @dataclass(frozen=True)
@@ -104,12 +102,13 @@ class Critic(nn.Sequential):
         return super().forward(crop[:, None]).float()
 
 
-class Translator(nn.Module):
+class Translator(Network):
     """A generator for each direction and a discriminator for each domain. Later phases keep only `to_real`."""
 
+    method, sizes = "dsf-translator", TranslatorArchitecture
+
     def __init__(self, architecture: TranslatorArchitecture | None = None) -> None:
-        super().__init__()
-        self.architecture = sizes = architecture or TranslatorArchitecture()
+        super().__init__(sizes := architecture or TranslatorArchitecture())
         self.to_real, self.to_rendered = Generator(sizes), Generator(sizes)
         self.real_critic, self.rendered_critic = Critic(sizes), Critic(sizes)
         for module in self.modules():
@@ -117,16 +116,6 @@ class Translator(nn.Module):
                 nn.init.normal_(module.weight, std=0.02)
                 nn.init.zeros_(module.get_parameter("bias"))
         self.to(memory_format=torch.channels_last)
-
-    def stored(self) -> StoredNetwork:
-        return store(self, METHOD, self.architecture)
-
-    @classmethod
-    def from_stored(cls, stored: StoredNetwork) -> "Translator":
-        description, tensors = stored.of_method(METHOD)
-        network = cls(TranslatorArchitecture(**description["architecture"]))
-        network.load_state_dict(tensors)
-        return network
 
     def require_fit(self, crop_size: int, aimed: bool, name: str) -> None:
         if (self.architecture.crop_size, self.architecture.aimed) != (crop_size, aimed):

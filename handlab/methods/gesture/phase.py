@@ -7,10 +7,9 @@ from torch import Tensor
 from handlab.batches import SequenceBatch
 from handlab.errors import InputError
 from handlab.geometry.precision import full_precision
-from handlab.methods.base import Phase, require_same_architecture
+from handlab.methods.base import Phase
 from handlab.methods.gesture.network import GestureNetwork
 from handlab.methods.optimisation import Optimisation
-from handlab.methods.stored import StoredNetwork, read_stored
 from handlab.metrics.gestures import GestureAccuracy, PatientBest
 
 
@@ -20,18 +19,13 @@ class GesturePhase(Phase):
     Validation also logs `best_accuracy`: what a run that kept its best epoch, and stopped early, would report.
     """
 
+    network: GestureNetwork
+
     def __init__(self, kind: type[GestureNetwork], sizes: Any, weights: str | None, optimisation: Optimisation) -> None:
         super().__init__(optimisation)
-        if weights is None:
-            self.network = kind(sizes or kind.sizes(), is_sheared=False)
-        else:
-            self.network = kind.from_stored(read_stored(weights))
-            require_same_architecture(sizes, self.network.architecture, weights)
+        self.network = kind(sizes or kind.sizes(), is_sheared=False) if weights is None else kind.load(weights, sizes)
         self.is_pretrained = weights is not None
         self.scores, self.best = GestureAccuracy(), PatientBest()
-
-    def stored(self) -> StoredNetwork:
-        return self.network.stored()
 
     def configure_model(self) -> None:
         data = self.trainer.datamodule  # type: ignore[attr-defined]

@@ -6,10 +6,11 @@ from typing import Any, ClassVar, Self
 
 import torch
 from timm.data.constants import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
-from torch import Tensor, nn
+from torch import Tensor
 
 from handlab.errors import InputError, require_positive
-from handlab.methods.stored import StoredNetwork, store
+from handlab.methods.network import Network
+from handlab.methods.stored import StoredNetwork
 from handlab.nn.counting import multiply_accumulates, parameter_count
 from handlab.skeletons import Skeleton
 
@@ -57,7 +58,7 @@ class Decoding:
     flip: bool = False
 
 
-class CropNetwork(nn.Module, ABC):
+class CropNetwork(Network, ABC):
     """A subclass is built from its sizes and its backbone's weights: `imagenet`, `random` or a file.
 
     Attributes:
@@ -66,8 +67,6 @@ class CropNetwork(nn.Module, ABC):
         history: How the weights came about, for the protocol of any score.
     """
 
-    method: ClassVar[str]
-    sizes: ClassVar[type[CropSizes]]
     skeleton: ClassVar[Skeleton]
     faintest: ClassVar[float] = 0.4
     box_over_joints: ClassVar[float] = 1.0
@@ -76,8 +75,8 @@ class CropNetwork(nn.Module, ABC):
     deviation: Tensor
 
     def __init__(self, architecture: Any, backbone_weights: str = "random") -> None:
-        super().__init__()
-        self.architecture, self.decoding = architecture, Decoding()
+        super().__init__(architecture)
+        self.decoding = Decoding()
         start = backbone_weights if backbone_weights in ("imagenet", "random") else "a file"
         self.history = {"backbone_weights": start, "checkpoint": "last"}
         for name, values in (("mean", IMAGENET_DEFAULT_MEAN), ("deviation", IMAGENET_DEFAULT_STD)):
@@ -98,14 +97,16 @@ class CropNetwork(nn.Module, ABC):
             "gmacs": multiply_accumulates(self, 1, side, side, 3) / 1e9,
         }
 
-    def stored(self) -> StoredNetwork:
-        facts = {"skeleton": self.skeleton.name, "normalisation": "RGB, by ImageNet's mean and deviation"}
-        return store(self, self.method, self.architecture, **facts, decoding=vars(self.decoding), history=self.history)
+    def facts(self) -> dict[str, Any]:
+        return {
+            "skeleton": self.skeleton.name,
+            "normalisation": "RGB, by ImageNet's mean and deviation",
+            "decoding": vars(self.decoding),
+            "history": self.history,
+        }
 
     @classmethod
-    def from_stored(cls, stored: StoredNetwork) -> Self:
-        facts, tensors = stored.of_method(cls.method)
-        network = cls(cls.sizes(**facts["architecture"]))
-        network.decoding, network.history = Decoding(**facts["decoding"]), facts["history"]
-        network.load_state_dict(tensors)
+    def rebuilt(cls, architecture: Any, stored: StoredNetwork) -> Self:
+        network = cls(architecture)
+        network.decoding, network.history = Decoding(**stored.description["decoding"]), stored.description["history"]
         return network

@@ -6,10 +6,9 @@ from torch import Tensor
 
 from handlab.batches import ImageBatch
 from handlab.errors import InputError
-from handlab.methods.base import Phase, require_same_architecture
+from handlab.methods.base import Phase
 from handlab.methods.heatmaps.crop_network import CropNetwork, CropSizes, Decoding
 from handlab.methods.optimisation import Optimisation
-from handlab.methods.stored import StoredNetwork, read_stored
 
 _BEST_KEY = "best"
 
@@ -21,7 +20,7 @@ class CropPhase(Phase):
         chosen_by: The validation score, for which higher is better, or None to keep the last weights.
     """
 
-    network: Any  # a `CropNetwork`
+    network: CropNetwork
     batch_type: type = ImageBatch
 
     def __init__(
@@ -35,17 +34,10 @@ class CropPhase(Phase):
         chosen_by: str | None,
     ) -> None:
         super().__init__(optimisation)
-        if weights is None:
-            self.network = kind(sizes or kind.sizes(), backbone_weights)
-        else:
-            self.network = kind.from_stored(read_stored(weights))
-            require_same_architecture(sizes, self.network.architecture, weights)
+        self.network = kind(sizes or kind.sizes(), backbone_weights) if weights is None else kind.load(weights, sizes)
         self.network.decoding, self.chosen_by = decoding or self.network.decoding, chosen_by
         self._validated: dict[str, Tensor] = {}
         self._best: dict[str, Any] = {}
-
-    def stored(self) -> StoredNetwork:
-        return self.network.stored()
 
     def protocol(self) -> dict[str, Any]:
         sizes = self.network.architecture

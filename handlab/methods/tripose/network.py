@@ -110,7 +110,7 @@ class TriPose3D(CropNetwork):
     @classmethod
     def from_stored(cls, stored: StoredNetwork) -> Self:
         """A 2D network's weights serve too, under a new head. That is the paper's weight sharing."""
-        if stored.description["method"] != TriPose2D.method:
+        if stored.method != TriPose2D.method:
             return super().from_stored(stored)
         flat = TriPose2D.from_stored(stored)
         network = cls(flat.architecture)

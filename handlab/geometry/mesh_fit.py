@@ -5,9 +5,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from handlab.geometry import CropWindow, render_depth, squared_distance_to_mesh
-from handlab.geometry.crops import foreground
+from handlab.geometry.crops import CropWindow, foreground
+from handlab.geometry.distance import squared_distance_to_mesh
 from handlab.geometry.precision import full_precision
+from handlab.geometry.render import render_depth
 
 FIT_RADIUS_MM = 80.0
 _CUBE_MM, _PIXELS = 320.0, 96
