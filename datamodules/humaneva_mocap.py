@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import ezc3d
 import numpy as np
 from numpy.typing import NDArray
-from scipy.io import loadmat
 
+from datamodules.binary_files import read_binary
 from datamodules.humaneva_files import Download, Take
 from datamodules.tables import read_lines
 from handlab.errors import InputError, reading
@@ -50,15 +49,14 @@ def read_points(path: Path) -> Points:
     """From a .c3d, or the .mat beside it. A point that was not seen is 0."""
     with reading(path):
         if path.suffix.lower() == ".c3d":
-            content = ezc3d.c3d(str(path))
-            names, positions = content["parameters"]["POINT"]["LABELS"]["value"], content["data"]["points"][:3].T
-            first, last = np.fromfile(
-                path, "<u2", count=2, offset=6
-            ).tolist()  # ezc3d passes over frames that are cut off
+            content = read_binary(path)
+            names, positions = content["labels"], content["points"][:3].T
+            # ezc3d passes over frames that are cut off.
+            first, last = np.fromfile(path, "<u2", count=2, offset=6).tolist()
             if len(positions) <= last - first:
                 raise InputError(f"it has {len(positions)} of its {last - first + 1} frames. Download it again.")
         else:
-            content = loadmat(path, variable_names=["Markers", "ParameterGroup"], simplify_cells=True)
+            content = read_binary(path, variable_names=["Markers", "ParameterGroup"], simplify_cells=True)
             names = _named(_named(content["ParameterGroup"], "POINT")["Parameter"], "LABELS")["data"]
             positions = content["Markers"].reshape(-1, *content["Markers"].shape[-2:])
         names = [str(name).strip().upper() for name in names][: positions.shape[1]]

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.io import loadmat
 
+from datamodules.binary_files import read_binary
 from datamodules.catalogue import MPII
 from datamodules.images import Division, ImageDataModule, Subject, held_out
 from datamodules.json_files import joint_table, json_labels
@@ -65,9 +65,8 @@ def _listed(path: Path, photos: Path) -> list[Subject]:
 
 def _released(path: Path, photos: Path) -> list[Subject]:
     with reading(path):
-        if (
-            release := loadmat(path, variable_names=["RELEASE"], squeeze_me=True, struct_as_record=False).get("RELEASE")
-        ) is None:
+        content = read_binary(path, variable_names=["RELEASE"], squeeze_me=True, struct_as_record=False)
+        if (release := content.get("RELEASE")) is None:
             raise InputError("it has no RELEASE, so it is not MPII's file of labels.")
         entries = zip(np.atleast_1d(release.annolist), np.atleast_1d(release.img_train), strict=True)
         return [

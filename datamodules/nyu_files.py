@@ -4,9 +4,9 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.io import loadmat
 
-from handlab.errors import InputError
+from datamodules.binary_files import read_binary
+from handlab.errors import InputError, reading
 from handlab.files import on_disk
 from handlab.sensing.cameras import PRESETS, Camera
 from handlab.sensing.frames import Depth, read_depth
@@ -19,6 +19,7 @@ SECOND_SUBJECT_FROM = 2_440  # row of the test split
 SECOND_SUBJECT_SCALE = 5 / 6
 BACKGROUND_MM = 2001
 LABELS_NAME = "joint_data.mat"
+_FARTHEST_MM = 1e7
 Y_UP = np.array([1, -1, 1], np.float32)
 
 
@@ -40,12 +41,11 @@ def read_joints(folder: Path) -> NDArray[np.float32]:
     """(3, N, 36, 3) in each view's own camera frame."""
     if not (path := on_disk(folder / LABELS_NAME)).is_file():
         raise InputError(f"{path} is missing. NYU's archive has one in train/ and one in test/: unpack it again.")
-    try:
-        joints = loadmat(path, variable_names=["joint_xyz"])["joint_xyz"]
-    except Exception as error:  # scipy raises many types for a damaged file
-        raise InputError(f"{path} has no readable joint_xyz ({error}). Unpack NYU's archive again.") from error
-    if joints.ndim != 4 or (joints.shape[0], *joints.shape[2:]) != (VIEWS, len(NYU36.joints), 3):
-        raise InputError(f"{path}: joint_xyz has shape {joints.shape}, not (3, frames, 36, 3).")
-    if not np.isfinite(joints).all():
-        raise InputError(f"{path}: some joints are not finite.")
+    with reading(path):
+        if (joints := read_binary(path, variable_names=["joint_xyz"]).get("joint_xyz")) is None:
+            raise InputError("it has no joint_xyz, so it is not NYU's file of labels.")
+        if joints.ndim != 4 or (joints.shape[0], *joints.shape[2:]) != (VIEWS, len(NYU36.joints), 3):
+            raise InputError(f"joint_xyz has shape {joints.shape}, not (3, frames, 36, 3).")
+        if not (np.abs(joints) < _FARTHEST_MM).all():
+            raise InputError("some joints are not finite, or are kilometres away.")
     return joints.astype(np.float32) * Y_UP

@@ -89,7 +89,7 @@ def test_an_invalid_centre_leaves_one_frame_out_and_shifts_no_other(copy, nyu_ro
         (lambda root: write_centres(root, axes=1), "y axis points down"),
         (lambda root: (root / "test/center_test_refined.txt").write_text("1 2 700"), "has 1 rows"),
         (lambda root: (root / "test/joint_data.mat").unlink(), "joint_data.mat is missing"),
-        (lambda root: (root / "test/joint_data.mat").write_text("?"), "no readable joint_xyz"),
+        (lambda root: (root / "test/joint_data.mat").write_text("?"), "joint_data.mat: it cannot be read"),
         (lambda root: savemat(root / "test/joint_data.mat", {"joint_xyz": np.ones((5, 36, 3))}), "has shape"),
         (lambda root: (root / "test/depth_2_0000003.png").unlink(), "starting with depth_2_0000003.png"),
         (lambda root: (root / "test/depth_1_0000002.png").write_text(""), "depth_1_0000002.png: it cannot be read"),
