@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from functools import partial
+from contextlib import ExitStack, nullcontext
 from multiprocessing import get_context
 from operator import truediv
 from pathlib import Path
@@ -11,6 +11,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
+from unittest.mock import patch
 
 import torch
 from lightning import Callback
@@ -50,23 +51,27 @@ _SIMULATED = {
     "mpii": {"frames": 96, "test_frames": 1},
     "humaneva": {"frames": 6, "test_frames": 1},
 }
-_WARM_UP, _TIMED = 3, 7
-_turns: Any = None  # a barrier between the two sides' processes
+_WARM_UP, _TIMED = 3, 5
+# Both baselines are in float32 with the channels first. The second keeps our fused optimiser and our allocator.
+_SIDES = _OURS, _PLAIN, _FLOAT32 = range(3)
+_turns: Any = None  # a barrier between the sides' processes
 
 
 class Stopwatch(Callback):
-    """Times each step, and then lets the other side take one. `plain` undoes the layout that the networks choose."""
+    """Times each step, and then lets the other sides take one. It undoes what a baseline must not have."""
 
-    def __init__(self, plain: bool = False) -> None:
-        self.plain, self.waits, self.steps, self._resumed = plain, [], [], perf_counter()
+    def __init__(self, side: int) -> None:
+        self.side, self.waits, self.steps, self._resumed = side, [], [], perf_counter()
 
     def setup(self, trainer: Any, module: nn.Module, stage: str) -> None:
         if isinstance(data := trainer.datamodule, GestureDataModule):  # simulating enough of them would take minutes
             data.samples("train")[:] = data.samples("train") * 100
 
     def on_fit_start(self, trainer: Any, module: nn.Module) -> None:
+        for optimiser in trainer.optimizers if self.side == _PLAIN else ():
+            optimiser.param_groups[0]["fused"] = None
         for layer in module.modules():
-            if self.plain and isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
+            if self.side != _OURS and isinstance(layer, nn.Conv2d | nn.ConvTranspose2d):
                 layer.to(memory_format=torch.contiguous_format)
                 layer.register_forward_pre_hook(
                     lambda _, inputs: (
@@ -81,28 +86,36 @@ class Stopwatch(Callback):
         if torch.cuda.is_initialized():
             torch.cuda.synchronize()
         self.steps.append(perf_counter() - self._resumed)
-        _turns.wait()
-        _turns.wait()
+        _pass_turns(len(_SIDES))
         self._resumed = perf_counter()
 
 
 def measure(*names: str) -> Iterator[Ratio]:
-    """The sides take turns step by step, so a drift in the machine's speed reaches both."""
+    """The sides take turns step by step, so a drift in the machine's speed reaches them all."""
     context = get_context("spawn")
-    with TemporaryDirectory() as folder, ProcessPoolExecutor(2, context, _join, (context.Barrier(2), folder)) as sides:
+    with TemporaryDirectory() as folder, ExitStack() as stack:
+        shared = context.Barrier(len(_SIDES)), folder
+        processes = [stack.enter_context(ProcessPoolExecutor(1, context, _join, shared)) for _ in _SIDES]
         for name in names or _METHODS:
-            config, _, batch, target, _ = _METHODS[name]
-            timed = partial(_timed, config, _settings(name, Path(folder)))
-            (ours, waits), (plain, _) = sides.map(timed, (False, True))
+            (config, _, batch, target, _), settings = _METHODS[name], _settings(name, Path(folder))
+            runs = [process.submit(_timed, config, settings, side) for side, process in enumerate(processes)]
+            (ours, waits), (plain, _), (float32, _) = (run.result() for run in runs)
+            over_plain, over_float32 = (median(map(truediv, theirs, ours)) for theirs in (plain, float32))
+            title = f"Training step of {name}{f', batch {batch}' * (DEVICE == 'cpu')}"
             times = f"{1000 * median(plain):.0f} ms against {1000 * median(ours):.0f}"
-            baseline = f"eager float32, {DEVICE} ({times}, {sum(waits) / sum(ours):.0%} of it waiting for data)"
-            size = f", batch {batch}" * (DEVICE == "cpu")
-            yield Ratio(f"Training step of {name}{size}", median(map(truediv, plain, ours)), target, baseline)
+            baseline = f"plain eager float32, {DEVICE} ({times}, {sum(waits) / sum(ours):.0%} of it waiting for data)"
+            yield Ratio(title, over_plain, target, baseline)
+            yield Ratio(title, over_float32, "none", "float32 with our optimiser and allocator")
 
 
 def _join(turns: Any, folder: str) -> None:
     global _turns
     _turns, os.environ["HANDLAB_CACHE"] = turns, folder
+
+
+def _pass_turns(count: int) -> None:
+    for _ in range(count):
+        _turns.wait()
 
 
 def _settings(name: str, folder: Path) -> dict[str, Any]:
@@ -132,16 +145,15 @@ def _settings(name: str, folder: Path) -> dict[str, Any]:
     return settings
 
 
-def _timed(config: str, settings: dict[str, Any], plain: bool) -> tuple[list[float], list[float]]:
+def _timed(config: str, settings: dict[str, Any], side: int) -> tuple[list[float], list[float]]:
     """The seconds of each step, and those of them that went on its data."""
-    callbacks = {"trainer.callbacks": [{"class_path": f"{__name__}.Stopwatch", "init_args": {"plain": plain}}]}
-    settings = settings | callbacks | ({"trainer.precision": "32-true"} if plain else {})
+    callbacks = {"trainer.callbacks": [{"class_path": f"{__name__}.Stopwatch", "init_args": {"side": side}}]}
+    settings = settings | callbacks | ({} if side == _OURS else {"trainer.precision": "32-true"})
     try:
-        if plain:  # it goes second
-            _turns.wait()
-        command = run_trainer(["fit", f"--config=experiments/{config}.yaml", *as_arguments(settings)])
-        if not plain:
-            _turns.wait()
+        _pass_turns(side)
+        with patch("handlab.runs.trainer.reuse_freed_memory") if side == _PLAIN else nullcontext():
+            command = run_trainer(["fit", f"--config=experiments/{config}.yaml", *as_arguments(settings)])
+        _pass_turns(len(_SIDES) - 1 - side)
     except BaseException:
         _turns.abort()
         raise

@@ -10,6 +10,8 @@ import numpy as np
 from handlab.sensing.photo_crops import PhotoWindow
 from handlab.sensing.photos import Photo
 
+_SMALLEST_EMPTY, _PLACES_TRIED = 0.25, 30  # the first as a share of the usual crop's side
+
 
 @dataclass(frozen=True)
 class ImageAugmentation:
@@ -24,6 +26,7 @@ class ImageAugmentation:
         colour: Largest change of brightness, contrast and saturation, as a share. Hue changes by a fifth of it.
         blurred: Share of crops that are blurred.
         covered: Share with a part covered.
+        empty: Share that are cut from elsewhere in the photo, so that a heatmap network learns to see nothing there.
     """
 
     degrees: float = 0.0
@@ -34,6 +37,17 @@ class ImageAugmentation:
     colour: float = 0.0
     blurred: float = 0.0
     covered: float = 0.0
+    empty: float = 0.0
+
+    def placed(self, box: PhotoWindow, padding: float, photo: Photo, rng: np.random.Generator) -> PhotoWindow:
+        """Around the subject's box, or now and then clear of it, if the photo has room."""
+        window = box.scaled(padding)
+        if self.empty and rng.random() < self.empty:
+            for across, down, share in rng.uniform((0, 0, _SMALLEST_EMPTY), 1, (_PLACES_TRIED, 3)).tolist():
+                place = PhotoWindow(across * photo.shape[1], down * photo.shape[0], share * window.side)
+                if max(abs(place.u - box.u), abs(place.v - box.v)) > (box.side + place.side) / 2:
+                    return place
+        return window
 
     def moved(self, window: PhotoWindow, rng: np.random.Generator) -> PhotoWindow:
         right, down, growth, turn = rng.uniform(-1, 1, 4).tolist()

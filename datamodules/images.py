@@ -66,12 +66,11 @@ class Cutter:
     augmentation: ImageAugmentation = ImageAugmentation()
 
     def __call__(self, photo: NDArray[np.uint8], box: PhotoWindow, index: int) -> tuple[NDArray[np.uint8], PhotoWindow]:
-        window = box.scaled(self.padding)
         if self.augmentation == ImageAugmentation():
-            return window.cut(photo, self.size), window
+            return (window := box.scaled(self.padding)).cut(photo, self.size), window
         # torch seeds each worker anew in each epoch, but alike on every rank.
         rng = np.random.default_rng([int(torch.randint(2**62, ())), index])
-        window = self.augmentation.moved(window, rng)
+        window = self.augmentation.moved(self.augmentation.placed(box, self.padding, photo, rng), rng)
         return self.augmentation.repainted(window.cut(photo, self.size), rng), window
 
 

@@ -10,7 +10,7 @@ data:
   class_path: datamodules.PanopticDataModule
   init_args:
     batch_size: 64
-    augmentation: {degrees: 35, scale: 0.2, shift: 0.05, mirror: true, colour: 0.3, blurred: 0.1, covered: 0.15}
+    augmentation: {degrees: 35, scale: 0.2, shift: 0.05, mirror: true, colour: 0.3, blurred: 0.1, covered: 0.15, empty: 0.12}
 trainer:
   default_root_dir: runs/dpn-tuned
   max_epochs: 100

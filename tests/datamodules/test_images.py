@@ -11,10 +11,11 @@ from scipy.io import loadmat
 
 from datamodules import KeypointsDataModule, MPIIDataModule, PanopticDataModule
 from datamodules.image_augmentation import ImageAugmentation
-from datamodules.images import SPLITS
+from datamodules.images import SPLITS, Cutter
 from datamodules.mpii import people_in
 from handlab.errors import InputError
 from handlab.metrics.keypoints import tight_box_side
+from handlab.sensing.photo_crops import PhotoWindow
 from handlab.skeletons import BODY15, HAND21, MPII16
 from tests.helpers import read_json
 
@@ -228,3 +229,11 @@ def test_mpiis_real_structs_and_lists_agree_with_its_truth(samples):
     assert len(listed) == len(read_json(root / "annot/valid.json"))
     for ours, theirs in zip(listed, people, strict=False):
         assert (*ours.box, ours.head_px) == pytest.approx((*theirs.box, theirs.head_px), abs=0.01)
+
+
+def test_empty_crops_miss_the_subject_where_the_photo_has_room():
+    photo, cutter = np.zeros((200, 300, 3), np.uint8), Cutter(32, 1.5, ImageAugmentation(empty=0.5))
+    photo[71:130, 121:180] = 255
+    shown = [cutter(photo, PhotoWindow(150, 100, 64), index)[0].any() for index in range(200)]
+    assert 80 < sum(shown) < 120
+    assert all(cutter(photo, PhotoWindow(150, 100, 400), index)[0].any() for index in range(20))
