@@ -1,18 +1,16 @@
 """The same network through ONNX Runtime and eager torch, and the same frames through the command line and Python."""
 
 import os
-import subprocess
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
 
 import numpy as np
 import torch
 from PIL import Image
 
 import handlab
+from benchmarks.interfaces import onnx_runner, predict_seconds
 from benchmarks.scenes import TEST_SEED, Scene, from_anywhere, sequence
 from benchmarks.timing import Ratio, median_seconds
 from datamodules.nyu_files import CAMERA
@@ -39,7 +37,7 @@ def _exported(name: str, network: DSFNetwork, scenes: list[Scene], target: str, 
     runs = [lambda inputs: graph(*map(torch.from_numpy, inputs.values()))[0].numpy()]
     for int8 in (False, True):
         export_onnx(network, path := folder / f"{int8}.onnx", int8)
-        runs.append(_runner(path))
+        runs.append(onnx_runner(path))
     errors = [
         np.mean([np.linalg.norm(run(x) - true, axis=2) for x, (_, true) in zip(fed, scenes, strict=True)])
         for run in runs
@@ -57,15 +55,6 @@ def _inputs(depth_mm: np.ndarray, true_xyz_mm: np.ndarray) -> dict[str, np.ndarr
     return dict(zip(FrameToJoints.inputs, values, strict=True))
 
 
-def _runner(path: Path) -> Callable[[dict[str, np.ndarray]], np.ndarray]:
-    import onnxruntime  # after exporting, which turns its telemetry off
-
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
-    session = onnxruntime.InferenceSession(path, options)
-    return lambda inputs: session.run(None, inputs)[0]
-
-
 def _command_line(folder: Path) -> Ratio:
     """A sequence played to and fro, less the time of a command on one frame."""
     frames = [frame for frame, _ in sequence(_RECORDED, TEST_SEED)]
@@ -73,14 +62,10 @@ def _command_line(folder: Path) -> Ratio:
     (folder / "frames").mkdir()
     for number, frame in enumerate(played):
         Image.fromarray(frame).save(folder / f"frames/{number}.png", compress_level=1)
-
-    def command_seconds(source: str) -> float:
-        options = ["--camera", "nyu", "--fast", "--no-overlay", "--overwrite", "--out", str(folder / "out")]
-        start = perf_counter()
-        subprocess.run([sys.executable, "-m", "handlab", "predict", str(folder / source), *options], check=True)
-        return perf_counter() - start
-
-    one, whole, estimator = command_seconds("frames/0.png"), command_seconds("frames"), handlab.load(fast=True)
+    one, whole = (
+        predict_seconds(folder / source, "--camera", "nyu", "--fast") for source in ("frames/0.png", "frames")
+    )
+    estimator = handlab.load(fast=True)
     (python,) = median_seconds(lambda: list(map(estimator.tracker("nyu", measure_fit=True), played)), repeats=1)
     ours, theirs = (1000 * seconds / len(played) for seconds in (whole - one, python))
     baseline = f"the tracker on arrays ({theirs:.1f} ms a frame against {ours:.1f}, after {one:.1f} s for the first)"

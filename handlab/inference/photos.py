@@ -12,6 +12,7 @@ from handlab.errors import InputError
 from handlab.inference.networks import load_pose_network
 from handlab.methods.heatmaps.crop_network import CropNetwork
 from handlab.methods.tripose.scale import about_the_pelvis
+from handlab.nn.packing import can_be_packed, packed
 from handlab.sensing.photo_crops import PhotoWindow
 from handlab.sensing.photos import Photo
 
@@ -42,6 +43,8 @@ class PhotoEstimator:
 
     def __init__(self, network: CropNetwork, device: str = "cpu") -> None:
         self.network, self.device = network.to(device).eval(), device
+        if can_be_packed(network.architecture.backbone):
+            self.network = packed(self.network)
         self.skeleton, self.sizes = network.skeleton, network.architecture
 
     @classmethod
@@ -74,12 +77,12 @@ class PhotoEstimator:
     def _settled(
         self, photo: Photo, boxes: list[PhotoWindow], kept: Sequence[int], faintest: float
     ) -> Keypoints | None:
-        found = self._surest_first(photo, boxes)
+        found = self.surest_first(photo, boxes)
         for count in kept:
             earlier, boxes = boxes, [self._around(candidate) for candidate in found[:count]]
             if len(earlier) == 1 and np.allclose(earlier[0][:3], boxes[0][:3], 0, _SETTLED * boxes[0].side):
                 break
-            found = self._surest_first(photo, boxes)
+            found = self.surest_first(photo, boxes)
         return found[0] if found[0].confidence.mean() >= faintest else None
 
     def _around(self, found: Keypoints) -> PhotoWindow:
@@ -88,7 +91,8 @@ class PhotoEstimator:
         return box._replace(side=max(self.network.box_over_joints * box.side, 4.0))
 
     @torch.inference_mode()
-    def _surest_first(self, photo: Photo, boxes: Sequence[PhotoWindow]) -> list[Keypoints]:
+    def surest_first(self, photo: Photo, boxes: Sequence[PhotoWindow]) -> list[Keypoints]:
+        """One look at each box."""
         windows, size = [box.scaled(self.sizes.padding) for box in boxes], self.sizes.crop_size
         pixels = torch.from_numpy(np.stack([window.cut(photo, size) for window in windows])).to(self.device)
         joints, confidence = (values.cpu() for values in self.network.locate(pixels))

@@ -42,6 +42,7 @@ _HARMLESS_WARNINGS = (
     "The number of training batches .* is smaller than the logging",  # steps are counted across epochs
     "The dirpath has changed from",  # each attempt has its own folder
     "Detected call of `lr_scheduler.step\\(\\)` before",  # a GAN's schedules run on while one of its parts rests
+    ".*WeightAveraging callback with a model that overrides the configure_model",  # nothing is sharded
     "Found .* module.* in eval mode at the start of training",  # frozen networks that a phase consults
 )
 
@@ -87,6 +88,8 @@ class TrainerCLI(LightningCLI):
             super().instantiate_classes()
         except ValueError as error:  # a constructor refused its settings, and the parser may have wrapped that
             raise InputError(str(error.__cause__ if isinstance(error.__cause__, InputError) else error)) from None
+        if self.trainer.strategy.root_device.type == "cpu":
+            reuse_freed_memory()
 
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         settings = self._get(self.config_init, "trainer")
@@ -117,8 +120,6 @@ class TrainerCLI(LightningCLI):
     def before_fit(self) -> None:
         if not is_overridden("training_step", self.model):
             raise InputError(f"{type(self.model).__name__} only scores. Use `handlab test` with this config.")
-        if self.trainer.strategy.root_device.type == "cpu":
-            reuse_freed_memory()
 
     def after_fit(self) -> None:
         if self._validate_after_fit:

@@ -11,6 +11,7 @@ from torch import nn
 from handlab.errors import InputError
 from handlab.nn.attention import SelectiveKernelUnit, ShuffleAttention
 from handlab.nn.depthwise import with_fast_depthwise
+from handlab.nn.packing import can_be_packed, packed
 from handlab.nn.trunks import backbone
 
 
@@ -65,3 +66,19 @@ def test_a_backbone_takes_its_own_file_of_weights_and_no_other():
     assert torch.equal(loaded.conv_stem.weight, own.conv_stem.weight)
     with pytest.raises(InputError, match="backbone_weights"):
         backbone("test_efficientnet", "other.safetensors", features_only=True)
+
+
+@pytest.mark.parametrize("name", ["resnet18", "resnet26", "vgg11", "efficientnet_b0", "hrnet_w18_small"])
+@torch.no_grad()
+def test_a_packed_backbone_gives_the_same_maps(name):
+    network, images = backbone(name, "random", features_only=True), torch.randn(4, 3, 64, 64)
+    for norm in (layer for layer in network.modules() if isinstance(layer, nn.BatchNorm2d)):
+        norm.momentum, norm.weight.data, norm.bias.data = 1, norm.weight.uniform_(0.5, 1), norm.bias.normal_(0, 0.2)
+    network(images)
+    assert can_be_packed(name)
+    torch.testing.assert_close(packed(network)(images), network.eval()(images), atol=2e-3, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["tf_efficientnet_b0", "resnetv2_50", "resnet50_gn", "efficientnet_b0_g8_gn"])
+def test_other_backbones_are_not_packed(name):
+    assert not can_be_packed(name)
