@@ -14,7 +14,7 @@ from handlab.geometry.draws import Draws
 from handlab.hand import HandModel
 from handlab.hand.banks import read_bank
 from handlab.inference.tables import JOINTS_NAME, joint_rows, joints_table
-from handlab.methods.depth_gan.network import DepthGAN
+from handlab.methods.depth_gan.network import DepthGAN, cleared
 from handlab.progress import tracked
 from handlab.sensing.calibration import write_calibration
 from handlab.skeletons import Skeleton
@@ -43,7 +43,7 @@ def generate_images(poses: Path, weights: str, out: Path, seed: int) -> int:
     ):
         write_calibration(folder / "camera.json", intrinsics.tolist(), (size, size))
         for rows in tracked(torch.arange(len(joints_xyz)).split(_AT_ONCE), f"Generating {len(joints_xyz)} images"):
-            crops = network.generator(joints_xyz[rows], Draws(seed, int(rows[0])))
+            crops = cleared(network.generator(joints_xyz[rows], Draws(seed, int(rows[0]))))
             depths_mm = (crops * window.unit_mm + placement[3]) * _is_surface(crops)
             for row, depth_mm, labels in zip(
                 rows.tolist(), depths_mm, window.xyz_to_camera(joints_xyz[rows]), strict=True

@@ -10,7 +10,7 @@ from handlab.geometry.draws import Draws
 from handlab.methods.augmentation import CropAugmentation
 from handlab.methods.depth_gan.joint_training import JointTraining
 from handlab.methods.depth_gan.losses import StyleLoss, StyleTransfer, _gram, reconstruction, total_variation
-from handlab.methods.depth_gan.network import DepthGAN, GANArchitecture
+from handlab.methods.depth_gan.network import DepthGAN, GANArchitecture, Generator, cleared
 from handlab.methods.depth_gan.pretrain import GeneratorPretrain
 from handlab.methods.optimisation import Optimisation
 from handlab.nn.counting import parameter_count
@@ -126,3 +126,12 @@ def test_a_gram_matrix_and_its_gradient_equal_the_definition():
     ours, plain = _gram(features), features.flatten(2) @ features.flatten(2).mT / 60
     torch.testing.assert_close(ours, plain)
     torch.testing.assert_close(*(torch.autograd.grad(gram, features, pull) for gram in (ours, plain)))
+
+
+def test_a_nearly_background_pixel_is_cleared_for_the_critic_and_still_pulled_by_reconstruction():
+    generator = Generator(GANArchitecture(16, generator_width=2), joints=1)
+    torch.nn.init.constant_(generator.output.bias, 1.5)
+    generated = generator(torch.randn(2, 1, 3), Draws(0))
+    reconstruction(generated, torch.ones_like(generated)).backward()
+    assert (cleared(generated) == 1).all()
+    assert generator.output.bias.grad < 0

@@ -16,6 +16,7 @@ from handlab.methods.depth_gan.losses import (
     reconstruction,
     verdict_error,
 )
+from handlab.methods.depth_gan.network import cleared
 from handlab.methods.depth_gan.phase import CRITIC, GENERATOR, POSE, DepthGANPhase
 from handlab.methods.terms import Terms, weighted
 from handlab.nn.freezing import held, statistics_held
@@ -88,7 +89,7 @@ class JointTraining(DepthGANPhase):
             joints_xyz = window.sensor_to_xyz(batch.joints_xyz_mm)
             with statistics_held(network):
                 with torch.no_grad():
-                    generated = network.generator(joints_xyz, draws)
+                    generated = cleared(network.generator(joints_xyz, draws))
                 return pose_error(network.locate(generated, window), joints_xyz)
 
         return weighted(synthetic_pose=(weight, error))
@@ -99,7 +100,7 @@ class JointTraining(DepthGANPhase):
 
         def fooling() -> Tensor:
             with held(network.stem, network.critic), statistics_held(network):
-                return verdict_error(network.critic(network.features(generated), joints_xyz), True)
+                return verdict_error(network.critic(network.features(cleared(generated)), joints_xyz), True)
 
         terms = weighted(
             adversarial=(self.adversarial, fooling),

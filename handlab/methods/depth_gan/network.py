@@ -109,13 +109,16 @@ class Generator(nn.Module):
     def forward(self, joints_xyz: Tensor, draws: Draws) -> Tensor:
         code = torch.cat([joints_xyz.flatten(1), draws.normal(1, len(joints_xyz), self.noise_size)], dim=1)
         features = self.from_pose(code).contiguous(memory_format=torch.channels_last)
-        crop = self.output(self.body(features))[:, 0].float().tanh()
-        # tanh only approaches the background, which would give every image away. Gradients pass as if it were left.
-        return torch.where(crop < _SOLID_BELOW, crop, 1 + (crop - crop.detach()))
+        return self.output(self.body(features))[:, 0].float().tanh()
 
     def note_placement(self, joints_xyz: Tensor, window: CropWindow) -> None:
         seen = torch.cat([joints_xyz.mean((0, 1)), window.centre_xyz_mm[:, 2].mean()[None]])
         self.placement.lerp_(seen, torch.where(self.placement[3] > 0, 0.01, 1))
+
+
+def cleared(generated: Tensor) -> Tensor:
+    """With the background exactly 1. tanh only approaches it, which would give every image away. Gradients pass."""
+    return torch.where(generated < _SOLID_BELOW, generated, 1 + (generated - generated.detach()))
 
 
 class Critic(nn.Module):

@@ -11,7 +11,7 @@ from handlab.geometry.draws import Draws
 from handlab.geometry.precision import full_precision
 from handlab.methods.augmentation import CropAugmentation, plain_crops
 from handlab.methods.depth_gan.losses import verdict_error
-from handlab.methods.depth_gan.network import DepthGAN, GANArchitecture
+from handlab.methods.depth_gan.network import DepthGAN, GANArchitecture, cleared
 from handlab.methods.optimisation import Optimisation
 from handlab.methods.supervised import SupervisedPhase
 from handlab.methods.terms import Terms
@@ -77,7 +77,7 @@ class DepthGANPhase(SupervisedPhase):
         """Generated images pass apart from real ones, and leave the running statistics to those, as a test has."""
         network = self.network
         with torch.no_grad():
-            generated = network.generator(joints_xyz, draws)
+            generated = cleared(network.generator(joints_xyz, draws))
         with statistics_held(network):
             fake = network.critic(network.features(generated), joints_xyz)
         real = network.critic(real_features, joints_xyz)
@@ -94,5 +94,5 @@ class DepthGANPhase(SupervisedPhase):
         joints_xyz, rows = window.sensor_to_xyz(batch.joints_xyz_mm), {"real": crop_row(crop)}
         for network in drawers:
             label = f"{network.look}, as trained here" if network.look in rows else network.look
-            rows[label] = crop_row(network.generator(joints_xyz, Draws(0, device=self.device)))
+            rows[label] = crop_row(cleared(network.generator(joints_xyz, Draws(0, device=self.device))))
         return {"Test frames, and what the generator draws from their joints.": labelled_rows(rows)}
