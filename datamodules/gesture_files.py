@@ -37,7 +37,6 @@ class Layout(NamedTuple):
 
 SHREC_LAYOUT = Layout(SHREC, "skeletons_world.txt", "skeletons_image.txt", ("{0}_depth.png", "depth_{0}.png"))
 DHG_LAYOUT = Layout(DHG, "skeleton_world.txt", "skeleton_image.txt", ("depth_{1}.png",))
-LAYOUTS = {layout.dataset.name: layout for layout in (SHREC_LAYOUT, DHG_LAYOUT)}
 
 
 class Trial(NamedTuple):

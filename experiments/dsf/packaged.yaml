@@ -1,4 +1,5 @@
 # Trains the weights that ship with handlab, on our own renders alone. It is sized for a GPU.
+# The shipped file is `read_stored(RUN).halved()`.
 seed_everything: 0
 model:
   class_path: handlab.methods.dsf.pretrain.DSFPretrain

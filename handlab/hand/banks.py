@@ -1,19 +1,16 @@
 """Pose banks: finger poses fitted to recorded joints, for rendering hands in them."""
 
 import hashlib
-import json
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
-from safetensors import safe_open
-from safetensors.torch import save
 from torch import Tensor
 
 from handlab.errors import InputError, require_format
-from handlab.files import replacing
 from handlab.hand.mano import read_mano, read_mano_poses
 from handlab.hand.model import HandModel
+from handlab.tensor_files import read_tensors, write_tensors
 
 FORMAT = 1
 PROCEDURAL = "procedural prior"
@@ -37,9 +34,8 @@ class PoseBank(NamedTuple):
 
 def write_bank(path: Path, bank: PoseBank, hand: HandModel) -> None:
     description = {"format": FORMAT, "source": bank.source, "hand": _identity(hand)}
-    tensors = {name: value.cpu().contiguous() for name, value in bank._asdict().items() if isinstance(value, Tensor)}
-    with replacing(path) as scratch:
-        scratch.write_bytes(save(tensors, {_DESCRIPTION_KEY: json.dumps(description)}))
+    tensors = {name: value for name, value in bank._asdict().items() if isinstance(value, Tensor)}
+    write_tensors(path, _DESCRIPTION_KEY, description, tensors)
 
 
 def read_bank(path: Path, hand: HandModel) -> PoseBank:
@@ -58,9 +54,7 @@ def read_bank(path: Path, hand: HandModel) -> PoseBank:
 
 def _read_fitted(path: Path) -> tuple[PoseBank, str]:
     try:
-        with safe_open(path, "pt") as file:
-            description = json.loads(file.metadata()[_DESCRIPTION_KEY])
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is not a dict)
+        description, tensors = read_tensors(path, _DESCRIPTION_KEY)
     except Exception as error:  # safetensors has its own exceptions for a damaged or foreign file
         raise InputError(f"{path} is not a whole pose bank. Make one with `handlab data fit-poses`.") from error
     require_format(path, description["format"], FORMAT)

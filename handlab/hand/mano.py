@@ -57,6 +57,8 @@ def _read_arrays(path: Path, names: tuple[str, ...]) -> dict[str, np.ndarray]:
         if path.suffix.lower() != ".npz":
             return read_pickled_arrays(file, names)
         archive = np.load(file, allow_pickle=False)
+        if sum(member.file_size for member in archive.zip.infolist()) > MAX_FILE_BYTES:
+            raise ValueError(f"it unpacks to more than {MAX_FILE_BYTES >> 20} MB")
         return {name: archive[name] for name in names if name in archive}
 
 

@@ -1,18 +1,15 @@
 """Trained networks on disk: weights files, checkpoints and run folders."""
 
-import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 from natsort import natsorted
-from safetensors import safe_open
-from safetensors.torch import save
 from torch import Tensor
 
 from handlab.errors import InputError, require_format
-from handlab.files import replacing
 from handlab.methods.packaged import PACKAGED, PACKAGED_FILE
+from handlab.tensor_files import read_tensors, write_tensors
 
 FORMAT = 1
 DESCRIPTION_KEY = "handlab"
@@ -36,20 +33,15 @@ class StoredNetwork(NamedTuple):
         return StoredNetwork(self.description, self.tensors | layers)
 
     def write(self, path: Path) -> None:
-        write_tensors(path, self.tensors, self.description)
-
-
-def write_tensors(path: Path, tensors: dict[str, Tensor], description: dict[str, Any]) -> None:
-    plain = {name: tensor.cpu().contiguous() for name, tensor in tensors.items()}
-    with replacing(path) as scratch:
-        scratch.write_bytes(save(plain, {DESCRIPTION_KEY: json.dumps(description)}))
+        write_tensors(path, DESCRIPTION_KEY, *self)
 
 
 def read_stored(source: str | Path) -> StoredNetwork:
     """Open a weights file, a checkpoint or a run folder, or the word `packaged`. No code in it runs."""
     path = PACKAGED_FILE if source == PACKAGED else find_weights(Path(source))
     try:
-        stored = _read_checkpoint(path) if path.suffix.lower() == ".ckpt" else _read_weights(path)
+        is_checkpoint = path.suffix.lower() == ".ckpt"
+        stored = _read_checkpoint(path) if is_checkpoint else StoredNetwork(*read_tensors(path, DESCRIPTION_KEY))
         version, _ = stored.description["format"], stored.method
     except Exception as error:  # each library has its own exceptions for a damaged or foreign file
         raise InputError(
@@ -70,12 +62,6 @@ def find_weights(source: Path) -> Path:
         if found := natsorted(source.glob(name)) or natsorted(source.glob(f"version_*/{name}")):
             return found[-1]
     raise InputError(f"{source} holds neither {WEIGHTS_NAME} nor checkpoints/last.ckpt, so it is not a run folder.")
-
-
-def _read_weights(path: Path) -> StoredNetwork:
-    with safe_open(path, "pt") as file:
-        tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118 (it is not a dict)
-        return StoredNetwork(json.loads(file.metadata()[DESCRIPTION_KEY]), tensors)
 
 
 def _read_checkpoint(path: Path) -> StoredNetwork:

@@ -15,7 +15,7 @@ from handlab.inference.predictions import Prediction
 from handlab.inference.units import check_unit
 from handlab.methods.dsf.network import DSFNetwork
 from handlab.methods.packaged import PACKAGED
-from handlab.methods.stored import WEIGHTS_NAME
+from handlab.methods.stored import WEIGHTS_NAME, read_stored
 from handlab.runs.own_frames import finetune_on
 from handlab.runs.pages import render_page
 from handlab.runs.records import write_record
@@ -46,7 +46,8 @@ class AdaptRequest(NamedTuple):
 
 def adapt(request: AdaptRequest, frames: Sequence[Frame]) -> Comparison:
     """Write the chosen weights, a report and adapt.json into `request.out`."""
-    before = HandEstimator(DSFNetwork.load(request.weights or PACKAGED), fast=True)
+    start = read_stored(request.weights or PACKAGED)
+    before = HandEstimator(DSFNetwork.from_stored(start), fast=True)
     job = Prediction(before, as_camera(request.camera), request.hand, request.depth_scale, request.box)
     places = _find_hands(job, thinned(frames, MOST_FRAMES))
     # Neighbours look alike, so frames from the end are a fairer test than frames from here and there.
@@ -61,7 +62,7 @@ def adapt(request: AdaptRequest, frames: Sequence[Frame]) -> Comparison:
             answers.append(own_answer(estimator.poser, depth_mm, job.camera, places[frame]))
     comparison = Comparison(len(held_out), *map(mean_fit, hands.values()))
     _report(request.out, job, held_out, hands, comparison, trained_frames=cut, steps=steps)
-    (after if comparison.is_better else before).network.stored().write(request.out / WEIGHTS_NAME)
+    (after.network.stored() if comparison.is_better else start).write(request.out / WEIGHTS_NAME)
     return comparison
 
 

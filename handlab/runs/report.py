@@ -38,7 +38,9 @@ def write_reports(request: Request, rows: Sequence[PlannedRow], with_wandb: bool
                 "training": _training_chart(firsts),
                 "figures": {name: _pictures(stage, "figures") for name, stage in firsts.items()},
                 "pictures": {name: _pictures(stage, "pictures") for name, stage in firsts.items()},
-                "protocols": {f["row"]: f["protocol"] for f in results["rows"] if f["table"] == table.name},
+                "protocols": {
+                    f["row"]: f["protocol"] for f in results["rows"] if f["table"] == table.name and f["row"] in runs
+                },
             }
         )
     write_text(request.out / "report.html", render_page("report.html", results=results, sections=sections))

@@ -104,13 +104,13 @@ def grids(results: Results) -> list[Grid]:
 
 def _grid(results: Results, table: str, caption: str) -> Grid:
     figures = [figure for figure in results["rows"] if figure["table"] == table]
-    compared = any(figure["published"] is not None for figure in figures)
+    compared = {figure["metric"] for figure in figures if figure["published"] is not None}
     header, lines = ["Row"], {figure["row"]: [figure["row"]] for figure in figures}
     for heading in dict.fromkeys(figure["metric"] for figure in figures):
-        header += [f"{heading}, measured", f"{heading}, published"] if compared else [heading]
+        header += [f"{heading}, measured", f"{heading}, published"] if heading in compared else [heading]
     for figure in figures:
         published = "none" if figure["published"] is None else f"{figure['published']:.2f}"
-        lines[figure["row"]] += [_measured(figure), published] if compared else [_measured(figure)]
+        lines[figure["row"]] += [_measured(figure), published] if figure["metric"] in compared else [_measured(figure)]
     for row, protocol in {figure["row"]: figure["protocol"] for figure in figures}.items():
         lines[row].append(_runs(protocol))
 

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 from PIL import Image
 
@@ -18,6 +19,8 @@ def line_chart(curves: Mapping[str, Curve], x_label: str, y_label: str, log_y: b
     axes = _axes(x_label, y_label)
     for index, (label, (x, y)) in enumerate(curves.items()):
         axes.plot(x, y, "-" if index < 10 else "--", marker="." if len(x) < 3 else None, label=_plain(label))
+    if all(isinstance(place, int) for x, _ in curves.values() for place in x):
+        axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     if log_y:
         axes.set_yscale("log", nonpositive="mask")
     return _finish(axes)
@@ -27,7 +30,9 @@ def bar_chart(groups: Sequence[str], series: Mapping[str, Sequence[float]], y_la
     axes, width = _axes("", y_label), 0.8 / len(series)
     for index, (label, heights) in enumerate(series.items()):
         axes.bar(np.arange(len(groups)) - 0.4 + (index + 0.5) * width, heights, width, label=_plain(label))
-    axes.set_xticks(range(len(groups)), map(_plain, groups), rotation=45, ha="right")
+    axes.set_xticks(
+        range(len(groups)), map(_plain, groups), rotation=60, ha="right", rotation_mode="anchor", size="small"
+    )
     axes.grid(False, axis="x")
     return _finish(axes)
 

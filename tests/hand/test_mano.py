@@ -123,3 +123,9 @@ def test_a_real_mano_file():
     assert hand.faces.shape == (1554, 3)
     assert 150 < (joints[12] - joints[0]).norm() < 210
     assert len(sample_poses(hand, 100, Draws(0))) == 100
+
+
+def test_an_archive_that_unpacks_past_the_limit_is_refused():
+    np.savez_compressed("large.npz", v_template=np.zeros(65 << 20, np.uint8))
+    with pytest.raises(InputError, match="unpacks to more than 64 MB"):
+        read_mano("large.npz")

@@ -7,7 +7,7 @@ import torch
 from datamodules.simulate.recording import simulate_recording
 from handlab.methods.dsf.network import DSFNetwork
 from handlab.methods.stored import read_stored
-from handlab.runs import adapt
+from handlab.runs import own_frames
 from handlab.runs.configs import as_arguments
 from handlab.sensing.recordings import list_frames, read_frames
 from tests.helpers import read_csv, read_json
@@ -29,7 +29,7 @@ def _recording(stack, _own_folder_and_seed):
 def train_with(monkeypatch, **settings):
     """A number of steps, so that the result does not depend on the machine's speed."""
     brief = {"data.batch_size": 6, "model.synthesis.poses": 64, "trainer.callbacks": [], **settings}
-    monkeypatch.setattr(adapt, "as_arguments", lambda given: as_arguments(given | brief))
+    monkeypatch.setattr(own_frames, "as_arguments", lambda given: as_arguments(given | brief))
 
 
 def test_weights_that_fit_better_are_kept_and_can_be_used(handlab_ok, monkeypatch):

@@ -18,7 +18,7 @@ FIRST = "gesture_1/finger_1/subject_2/essai_1"
 
 
 def joints_of(data):
-    return np.vstack([gesture.joints_xyz_mm for split in ("train", "test") for gesture in data.gestures(split)])
+    return np.vstack([gesture.joints_xyz_mm for split in ("train", "test") for gesture in data.samples(split)])
 
 
 @pytest.fixture(scope="module")

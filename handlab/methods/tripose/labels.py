@@ -1,15 +1,14 @@
 """Pseudo-labels on disk."""
 
-import json
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from natsort import natsorted
-from safetensors import safe_open
 from torch import Tensor
 
 from handlab.errors import InputError, require_format
-from handlab.methods.stored import DESCRIPTION_KEY, FORMAT, write_tensors
+from handlab.methods.stored import DESCRIPTION_KEY, FORMAT
+from handlab.tensor_files import read_tensors, write_tensors
 
 LABELS_NAME = "pseudo_labels.safetensors"
 
@@ -34,7 +33,7 @@ class PseudoLabels(NamedTuple):
     cameras: Tensor
 
     def write(self, path: Path, **facts: Any) -> None:
-        write_tensors(path, self._asdict(), {"format": FORMAT, **facts})
+        write_tensors(path, DESCRIPTION_KEY, {"format": FORMAT, **facts}, self._asdict())
 
 
 def read_pseudo_labels(source: Path) -> PseudoLabels:
@@ -43,9 +42,8 @@ def read_pseudo_labels(source: Path) -> PseudoLabels:
     if not found:
         raise InputError(f"There is no {LABELS_NAME} at {source}. `handlab test` with tripose/label.yaml writes one.")
     try:
-        with safe_open(found[-1], "pt") as file:
-            version = json.loads(file.metadata()[DESCRIPTION_KEY])["format"]
-            labels = PseudoLabels(*map(file.get_tensor, PseudoLabels._fields))
+        description, tensors = read_tensors(found[-1], DESCRIPTION_KEY)
+        version, labels = description["format"], PseudoLabels(*(tensors[name] for name in PseudoLabels._fields))
     except Exception as error:  # safetensors has its own exceptions for a damaged or foreign file
         raise InputError(f"{found[-1]} is not a whole file of pseudo-labels ({type(error).__name__}).") from error
     require_format(found[-1], version, FORMAT)
