@@ -20,6 +20,7 @@ Box = Sequence[float] | None
 _KEPT, _ALONE = (5, 2, 1, 1), (1, 1, 1)  # candidates that are cropped again, round by round
 _SETTLED = 0.05  # of its side: a box that moves less needs no further look
 _GUESSES = ((0.75, 1), (0.5, 2), (0.3, 3))  # a box's share of the photo's shorter side, and places along that side
+_TURN_DEGREES, _MOST_DISAGREEMENT = 25.0, 0.1  # the second as a share of the box's side
 _MOST_PLACES = 6  # along the longer side
 
 
@@ -71,7 +72,8 @@ class PhotoEstimator:
         if after is not None and (found := self._settled(photo, [self._around(after)], _ALONE, faintest)):
             return found
         if box is None:
-            return self._settled(photo, _guesses(photo), _KEPT, faintest)
+            found = self._settled(photo, _guesses(photo), _KEPT, faintest)
+            return found if found and (self.network.has_depth or self._holds_when_turned(photo, found)) else None
         return self._settled(photo, [_in_box(box, photo)], _ALONE, faintest / 2)  # the user says that it is there
 
     def _settled(
@@ -84,6 +86,12 @@ class PhotoEstimator:
                 break
             found = self.surest_first(photo, boxes)
         return found[0] if found[0].confidence.mean() >= faintest else None
+
+    def _holds_when_turned(self, photo: Photo, found: Keypoints) -> bool:
+        """A heatmap network can be sure of a hand in a face, but seldom of the same one from two angles."""
+        box = self._around(found)
+        left, right = self.surest_first(photo, [box._replace(degrees=way * _TURN_DEGREES) for way in (-1, 1)])
+        return np.linalg.norm(left.joints_uv - right.joints_uv, axis=1).mean() <= _MOST_DISAGREEMENT * box.side
 
     def _around(self, found: Keypoints) -> PhotoWindow:
         """One stray joint would blow the box up, so the faintest do not count."""

@@ -89,6 +89,16 @@ def test_a_video_is_followed_from_its_box(handlab_ok, weights):
     assert Image.open("out/animation.gif").n_frames == 4
 
 
+def test_a_search_drops_an_answer_that_ignores_the_picture(weights, monkeypatch):
+    joints = 32 + 14 * torch.rand(1, 21, 2).sub(0.5).sign()
+    monkeypatch.setattr(
+        NSRM, "locate", lambda _, crops: (joints.expand(len(crops), -1, -1), torch.ones(len(crops), 21))
+    )
+    estimator = handlab.load_rgb(weights[1])
+    assert estimator(spots()) is None
+    assert estimator(spots(), box=(390, 140, 80, 80)) is not None
+
+
 def test_mistakes_are_named(handlab_fails, weights):
     Image.fromarray(spots()).save("a.png")
     Path("clip.mov").write_text("no video")
