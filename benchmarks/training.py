@@ -44,12 +44,13 @@ _METHODS: dict[str, tuple[str, str | None, int, str, dict[str, Any]]] = {
     "TriPose-Net, 2D": ("tripose/pretrain", "mpii", 8, _DENSE, _RANDOM),
     "TriPose-Net, 3D": ("tripose/train", "humaneva", 8, _DENSE, _NEW | _RANDOM),
 }
+_MORE = 1 if DEVICE == "cpu" else 12  # one epoch must fill every step
 _SIMULATED = {
-    "nyu": {"frames": 176, "test_frames": 1},
+    "nyu": {"frames": 176 * _MORE, "test_frames": 1},
     "shrec": {"frames": 100},
-    "panoptic": {"frames": 112},
-    "mpii": {"frames": 96, "test_frames": 1},
-    "humaneva": {"frames": 6, "test_frames": 1},
+    "panoptic": {"frames": 112 * _MORE},
+    "mpii": {"frames": 96 * _MORE, "test_frames": 1},
+    "humaneva": {"frames": 6 * _MORE, "test_frames": 1},
 }
 _WARM_UP, _TIMED = 3, 5
 # Both baselines are in float32 with the channels first. The second keeps our fused optimiser and our allocator.
@@ -138,10 +139,7 @@ def _settings(name: str, folder: Path) -> dict[str, Any]:
     if dataset:
         settings["data.root"] = str(root := folder / dataset)
         if not root.exists():
-            sizes = _SIMULATED[dataset]  # which fill every step of one epoch
-            dataset_named(dataset).simulate(
-                root, **sizes | {"frames": sizes["frames"] * (1 if DEVICE == "cpu" else 12)}
-            )
+            dataset_named(dataset).simulate(root, **_SIMULATED[dataset])
     return settings
 
 

@@ -80,11 +80,15 @@ def test_a_full_disk_leaves_an_earlier_report_whole(handlab_ok, panoptic_root):
 
 
 @pytest.mark.parametrize("name", ["nyu", "icvl", "msra", "shrec", "dhg", "panoptic", "mpii", "humaneva"])
-def test_data_may_lie_deeper_under_any_name_and_is_never_written_to(handlab_ok, handlab_fails, request, name):
+def test_data_may_lie_deeper_under_any_name_and_be_read_only(handlab_ok, handlab_fails, request, name):
     root = Path("мои данные [1] 手")
     shutil.copytree(request.getfixturevalue(f"{name}_root"), root / "archive")
     before = contents(root)
+    for path in (root, *root.rglob("*")):
+        path.chmod(path.stat().st_mode & ~0o222)
     handlab_ok("data", "check", name, root)
+    if name in ("nyu", "icvl", "msra"):
+        handlab_ok("data", "prepare", name, root)
     assert contents(root) == before
     other = "mpii" if name != "mpii" else "nyu"
     assert f"The dataset {other} is not in" in handlab_fails("data", "check", other, root)

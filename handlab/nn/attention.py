@@ -36,7 +36,8 @@ class ShuffleAttention(nn.Module):
         slope = torch.stack([torch.zeros_like(by_pixel), by_pixel], dim=2)
         shift = torch.stack([mean[:, :, 0], self.norm_bias.expand_as(by_pixel)], dim=2) * self.weight + self.bias
         slope, shift = (part.view_as(means).to(features.dtype) for part in (slope, shift))
-        return F.channel_shuffle(features * (centred * slope + shift).sigmoid(), 2)
+        gated = features * (centred * slope + shift).sigmoid()
+        return F.native_channel_shuffle(gated, 2) if gated.is_mps else F.channel_shuffle(gated, 2)  # which MPS lacks
 
 
 class SelectiveKernelUnit(SelectiveKernel):
