@@ -18,9 +18,14 @@ NAMES = (
     "photos",
 )
 
-ratios = [ratio for name in sys.argv[1:] or NAMES for ratio in import_module(f"benchmarks.{name}").measure()]
-Path(__file__).with_name("results.json").write_text(json.dumps([ratio._asdict() for ratio in ratios], indent=1))
-print("\n| Work | Ratio | Target | Against |\n| --- | ---: | --- | --- |")
-for name, ratio, target, baseline in ratios:
-    shown = "not measured" if ratio is None else f"{ratio:.0f}" if ratio >= 100 else f"{ratio:.2f}"
-    print(f"| {name} | {shown} | {target} | {baseline} |")
+ratios = []
+try:
+    for name in sys.argv[1:] or NAMES:
+        for ratio in import_module(f"benchmarks.{name}").measure():
+            ratios.append(ratio)
+            Path(__file__).with_name("results.json").write_text(json.dumps([r._asdict() for r in ratios], indent=1))
+finally:  # a failure or an interruption keeps what was measured before it
+    print("\n| Work | Ratio | Target | Against |\n| --- | ---: | --- | --- |")
+    for work, value, target, baseline in ratios:
+        shown = "not measured" if value is None else f"{value:.0f}" if value >= 100 else f"{value:.2f}"
+        print(f"| {work} | {shown} | {target} | {baseline} |")

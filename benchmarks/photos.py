@@ -30,19 +30,19 @@ def measure() -> Iterator[Ratio]:
     photo = backdrop((480, 640), np.random.default_rng(0)).clip(0, 255).astype(np.uint8)
     improved = read_yaml(EXPERIMENTS / "nsrm/improved.yaml")["model"]["init_args"]["network"]
     networks = {
-        "DPN": DPN(DPN.sizes()),
-        "the improved NSRM": NSRM(NSRMArchitecture(**improved)),
-        "TriPose-Net": TriPose3D(TriPose3D.sizes()),
+        "DPN": _normalised(DPN(DPN.sizes())),
+        "the improved NSRM": _normalised(NSRM(NSRMArchitecture(**improved))),
+        "TriPose-Net": TriPose3D(TriPose3D.sizes()).eval(),
     }
     with TemporaryDirectory() as folder:
         for name, network in networks.items():
-            yield from _one_look(name, _normalised(network), photo, Path(folder, "model.onnx"))
+            yield from _one_look(name, network, photo, Path(folder, "model.onnx"))
         yield _command_line(networks["TriPose-Net"], photo, Path(folder))
 
 
 @torch.no_grad()
 def _normalised(network: CropNetwork) -> CropNetwork:
-    """With no statistics, random features fade into subnormal numbers, which are slow."""
+    """With no statistics, random features fade into subnormal numbers, which are slow, or grow without bound."""
     side = network.architecture.crop_size
     torch.optim.swa_utils.update_bn([255 * torch.rand(2, side, side, 3)], network)
     return network.eval()
