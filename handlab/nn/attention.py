@@ -1,9 +1,12 @@
 """Attention over channels that keeps them last in memory. Gradients of two layouts take ten times as long to add."""
 
+from typing import Any
+
 import torch
 import torch.nn.functional as F
 from timm.layers import SelectiveKernel
 from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
 
 from handlab.errors import InputError
 
@@ -27,17 +30,39 @@ class ShuffleAttention(nn.Module):
         self.norm_weight, self.norm_bias = nn.Parameter(torch.ones(half)), nn.Parameter(torch.zeros(half))
 
     def forward(self, features: Tensor) -> Tensor:
-        # Both gates are sigmoid(slope * x + shift) for each channel, so the features need not be split.
-        means = channel_means(features)
-        centred = features - means
-        variances = channel_means(centred * centred)
-        mean, variance = (part.float().view(-1, self.groups, *self.weight.shape) for part in (means, variances))
-        by_pixel = self.weight[1] * self.norm_weight * (variance[:, :, 1] + 1e-5).rsqrt()
-        slope = torch.stack([torch.zeros_like(by_pixel), by_pixel], dim=2)
-        shift = torch.stack([mean[:, :, 0], self.norm_bias.expand_as(by_pixel)], dim=2) * self.weight + self.bias
-        slope, shift = (part.view_as(means).to(features.dtype) for part in (slope, shift))
-        gated = features * (centred * slope + shift).sigmoid()
+        # Each channel's gate is one formula, in which either its mean or its pixels count for nothing.
+        unused, (by_mean, by_pixel) = torch.zeros_like(self.norm_weight), self.weight
+        halves = ((by_mean, unused), (unused, by_pixel * self.norm_weight), (unused, by_pixel * self.norm_bias))
+        mean_weight, pixel_weight, shift = (torch.stack(pair).expand(self.groups, -1, -1) for pair in halves)
+        settings = (part.reshape(-1, 1, 1) for part in (mean_weight, pixel_weight, shift + self.bias))
+        gated = _Gated.apply(features, *settings)
         return F.native_channel_shuffle(gated, 2) if gated.is_mps else F.channel_shuffle(gated, 2)  # which MPS lacks
+
+
+class _Gated(torch.autograd.Function):
+    """x sigmoid(a mean + b (x - mean) / deviation + c), whose gradient autograd would take twice the passes over."""
+
+    @staticmethod
+    def forward(context: Any, features: Tensor, mean_weight: Tensor, pixel_weight: Tensor, bias: Tensor) -> Tensor:
+        mean = channel_means(features)
+        centred = features - mean
+        scale = (channel_means(centred * centred).to(bias.dtype) + 1e-5).rsqrt()
+        slope, shift = pixel_weight * scale, mean_weight * mean + bias
+        gate = torch.addcmul(shift.to(features.dtype), centred, slope.to(features.dtype)).sigmoid_()
+        context.save_for_backward(features, centred, gate, mean, scale, slope, mean_weight)
+        return features * gate
+
+    @staticmethod
+    @once_differentiable
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        features, centred, gate, mean, scale, slope, mean_weight = context.saved_tensors
+        to_logit, pixels = torch.ops.aten.sigmoid_backward(gradient * features, gate), features[0, 0].numel()
+        to_shift, to_slope = (part.sum((2, 3), keepdim=True).to(scale.dtype) for part in (to_logit, to_logit * centred))
+        through_mean, through_deviation = to_shift * (mean_weight - slope), -to_slope * slope * scale.square()
+        to_features = torch.addcmul((through_mean / pixels).to(gate.dtype), gradient, gate)
+        to_features.addcmul_(to_logit, slope.to(gate.dtype))
+        to_features.addcmul_(centred, (through_deviation / pixels).to(gate.dtype))
+        return to_features, (to_shift * mean).sum(0), (to_slope * scale).sum(0), to_shift.sum(0)
 
 
 class SelectiveKernelUnit(SelectiveKernel):

@@ -16,8 +16,9 @@ from handlab.nn.trunks import backbone
 
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
-def test_shuffle_attention_equals_its_definition(layout):
-    attention, features = ShuffleAttention(32, groups=4), torch.randn(2, 32, 5, 6)
+def test_shuffle_attention_and_its_gradients_equal_the_definition(layout):
+    attention = ShuffleAttention(32, groups=4).double()
+    features = torch.randn(2, 32, 5, 6, dtype=torch.float64, requires_grad=True)
     for parameter in attention.parameters():
         parameter.data.normal_()
     first, second = features.view(8, 8, 5, 6).chunk(2, dim=1)
@@ -27,7 +28,10 @@ def test_shuffle_attention_equals_its_definition(layout):
         for w, x, b in zip(attention.weight, read, attention.bias, strict=True)
     ]
     joined = torch.cat([first * gates[0], second * gates[1]], dim=1).view_as(features)
-    torch.testing.assert_close(attention(features.contiguous(memory_format=layout)), F.channel_shuffle(joined, 2))
+    found, expected = attention(features.contiguous(memory_format=layout)), F.channel_shuffle(joined, 2)
+    torch.testing.assert_close(found, expected)
+    inputs, pull = [features, *attention.parameters()], torch.randn_like(expected)
+    torch.testing.assert_close(torch.autograd.grad(found, inputs, pull), torch.autograd.grad(expected, inputs, pull))
 
 
 def test_shuffle_attention_needs_whole_groups():

@@ -50,17 +50,22 @@ class _InstanceNorm(nn.InstanceNorm2d):
         return crops[0] if len(crops) == 1 else torch.cat(crops)
 
 
-def _reflecting(inputs: int, outputs: int, kernel: int) -> nn.Conv2d:
-    return nn.Conv2d(inputs, outputs, kernel, padding=kernel // 2, padding_mode="reflect")
+class _Reflecting(nn.Conv2d):
+    """`padding_mode="reflect"`, which under a CPU's autocast would go to float32 and back."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        with torch.autocast("cpu", enabled=False):
+            padded = F.pad(input, [self.kernel_size[0] // 2] * 4, "reflect")
+        return super().forward(padded)
 
 
 class _Residual(nn.Sequential):
     def __init__(self, width: int) -> None:
         super().__init__(
-            _reflecting(width, width, 3),
+            _Reflecting(width, width, 3),
             _InstanceNorm(width),
             nn.ReLU(),
-            _reflecting(width, width, 3),
+            _Reflecting(width, width, 3),
             _InstanceNorm(width),
         )
 
@@ -74,13 +79,13 @@ class Generator(nn.Module):
     def __init__(self, sizes: TranslatorArchitecture) -> None:
         super().__init__()
         widths, self.corrects = [sizes.width, 2 * sizes.width, 4 * sizes.width], sizes.corrects
-        self.body = nn.Sequential(_reflecting(1, widths[0], 7), _InstanceNorm(widths[0]), nn.ReLU())
+        self.body = nn.Sequential(_Reflecting(1, widths[0], 7), _InstanceNorm(widths[0]), nn.ReLU())
         for inputs, outputs in pairwise(widths):
             self.body.extend([nn.Conv2d(inputs, outputs, 3, 2, 1), _InstanceNorm(outputs), nn.ReLU()])
         self.body.extend(_Residual(widths[-1]) for _ in range(sizes.blocks))
         for inputs, outputs in pairwise(widths[::-1]):
             self.body.extend([nn.ConvTranspose2d(inputs, outputs, 3, 2, 1, 1), _InstanceNorm(outputs), nn.ReLU()])
-        self.output = _reflecting(widths[0], 1, 7)
+        self.output = _Reflecting(widths[0], 1, 7)
 
     def forward(self, crop: Tensor) -> Tensor:
         drawn = self.output(self.body(crop[:, None]))[:, 0].float()
