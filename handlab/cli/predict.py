@@ -55,11 +55,13 @@ def _name_gestures(options: Namespace, network: Any) -> None:
 def _find_keypoints(options: Namespace, network: Any) -> None:
     from handlab.inference.photo_predictions import predict_photos
     from handlab.inference.photos import PhotoEstimator
+    from handlab.runs.hardware import reuse_freed_memory
     from handlab.sensing.photos import list_photos
 
     _refuse(options, _DEPTH_OPTIONS, "colour photos")
     files = list_photos(options.input, passing_over=options.out / "overlays")
     _guard_earlier_results(options)
+    reuse_freed_memory()
     statuses = predict_photos(PhotoEstimator(network), files, options.out, options.box, not options.no_overlay)
     _sum_up(options, statuses, "The network is sure of nothing there. If the subject is small, give --box.")
 
