@@ -29,6 +29,7 @@ from handlab.methods.dsf.architecture import Architecture
 from handlab.methods.dsf.finetune import DSFFinetune
 from handlab.methods.dsf.pretrain import DSFPretrain
 from handlab.methods.dsf.self_supervision import SelfSupervision
+from handlab.methods.dsf.self_training import SelfTraining
 from handlab.methods.dsf.translation import DSFTranslation
 from handlab.methods.gesture.dgsta_training import DGSTATraining
 from handlab.methods.gesture.streams_training import StreamsTraining
@@ -45,6 +46,7 @@ PHASES = {
     DSFFinetune: ("NYU", RENDERS | {"weights": "packaged", "self_supervised": SelfSupervision(outline=1)}),
     DSFTranslation: ("NYU", RENDERS),
     FeatureAlignment: ("NYU", RENDERS | {"weights": "packaged"}),
+    SelfTraining: ("NYU", RENDERS | {"weights": "packaged"}),
     AWRTraining: ("NYU", {}),
     GeneratorPretrain: ("NYU", {}),
     JointTraining: ("NYU", {"style_transfer": StyleTransfer(weights="random")}),
@@ -111,6 +113,9 @@ def test_a_training_step_never_waits_for_the_host(kind, request):
     batch = move_data_to_device(next(iter(data.train_dataloader())), "meta")
     if sampler := getattr(phase, "sampler", None):
         sampler.bank, sampler.palm_to_camera = move_data_to_device((sampler.bank, sampler.palm_to_camera), "meta")
+    if kind is SelfTraining:  # as a round of labelling leaves it
+        phase.samples, phase.joints_xyz_mm = batch.sample, torch.empty(2, 21, 3, device="meta")
+        phase.kept = phase.joints_xyz_mm[..., 0] > 0
     phase.to("meta")
     request.getfixturevalue("as_on_a_gpu")
 
