@@ -6,4 +6,4 @@ data:
   init_args:
     batch_size: 16
     augmentation: {scale: 0.15, degrees: 15, shift: 0.04}
-trainer: {max_epochs: 6}
+trainer: {max_epochs: 18}
