@@ -43,11 +43,12 @@ class _HumanEva(CropDataModule):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
+        if self.augmentation.empty:
+            raise InputError(
+                "A 3D network must place every joint inside its crop. Leave --data.augmentation.empty at 0."
+            )
+        self.download = Download(self.root)
         self._caches: dict[tuple[str, int], VideoCache] = {}
-
-    @cached_property
-    def download(self) -> Download:
-        return Download(self.root)
 
     def _cache(self, subject: str, view: int) -> VideoCache:
         if (subject, view) not in self._caches:

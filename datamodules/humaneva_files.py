@@ -1,5 +1,6 @@
 """HumanEva-I's folders, frame ranges, calibration and synchronisation."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 from datamodules.json_files import json_labels
 from datamodules.tables import read_rows
 from handlab.errors import InputError
-from handlab.files import files_below, on_disk
+from handlab.files import on_disk
 
 SUBJECTS, ACTIONS = ("S1", "S2", "S3"), ("Walking", "Jog", "Box", "Gestures", "ThrowCatch")
 COLOUR_CAMERAS, GREY_CAMERAS = ("C1", "C2", "C3"), ("BW1", "BW2", "BW3", "BW4")
@@ -72,16 +73,12 @@ class Timing(NamedTuple):
     mocap_per_frame: float
 
 
+@dataclass(frozen=True)
 class Download:
-    """Finds files whatever the case of their names."""
-
-    def __init__(self, root: Path) -> None:
-        self.root = root
-        found = files_below(root, (".avi", ".ofs", ".cal", ".c3d", ".mat", ".mp"))
-        self._paths = {name.lower(): path for name, path in found.items()}
+    root: Path
 
     def find(self, *names: str) -> Path | None:
-        return next((self._paths[name.lower()] for name in names if name.lower() in self._paths), None)
+        return next(filter(Path.is_file, (on_disk(self.root / name) for name in names)), None)
 
     def path(self, *names: str) -> Path:
         """The first of these that is there."""

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -46,7 +47,7 @@ class _Photos:
     """Finds the photo that a label means, though the label was written on another computer."""
 
     def __init__(self, root: Path) -> None:
-        self.root, self.paths = root, files_below(root, PHOTO_SUFFIXES)
+        self.root, self.paths = root, files_below(root, PHOTO_SUFFIXES, every_name=True)
         self._by_file_name = defaultdict(list)
         for name in self.paths:
             self._by_file_name[PurePosixPath(name.lower()).name].append(name)
@@ -61,9 +62,11 @@ class _Photos:
         ranked = sorted(self._by_file_name[parts[0]] if parts else [], key=likeness, reverse=True)
         if not ranked:
             raise InputError(f"it names the photo {written}, which is not below {self.root}.")
-        if len(ranked) > 1 and likeness(ranked[0]) == likeness(ranked[1]):
-            raise InputError(f"it names the photo {written}, which could be {ranked[0]} or {ranked[1]}.")
-        return self.paths[ranked[0]]
+        best, *others = ranked
+        for rival in takewhile(lambda name: likeness(name) == likeness(best), others):
+            if not self.paths[rival].samefile(self.paths[best]):
+                raise InputError(f"it names the photo {written}, which could be {best} or {rival}.")
+        return self.paths[best]
 
 
 def _is_coco(path: Path) -> bool:
@@ -90,7 +93,7 @@ def _order(names: Sequence[str]) -> Any:
 
 
 def _read_yolo(root: Path, photos: _Photos) -> Labelled:
-    texts = {name.lower(): path for name, path in files_below(root, (".txt",)).items()}
+    texts = {name.lower(): path for name, path in files_below(root, (".txt",), every_name=True).items()}
     labels: dict[Path, Path] = {}
     for name, photo in photos.paths.items():
         beside = str(PurePosixPath(name.lower()).with_suffix(".txt"))

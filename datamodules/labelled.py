@@ -142,7 +142,7 @@ class LabelledDataModule(DepthDataModule):
             if recording.view:
                 centres = _carry(parts[0].cache.centres_xyz_mm, recordings[0].joints_xyz_mm, recording.joints_xyz_mm)
             name, paths = f"{self.root} {recording.name}, cube {self.cube_mm}", recording.present_paths()
-            read = partial(self._read_row, recording)
+            read = partial(self._read_row, paths)
             if self.is_segmented:  # one cache then serves any centres, and MSRA has a set for each fold
                 frames = FrameSet(name, paths, read, _SEGMENTED_MARGIN * cubes_mm, find=centre_of_mass)
             else:
@@ -154,8 +154,8 @@ class LabelledDataModule(DepthDataModule):
             )
         return parts
 
-    def _read_row(self, recording: Recording, row: int) -> tuple[Depth, Camera]:
-        return self.read_frame(on_disk(recording.paths[row]))
+    def _read_row(self, paths: Sequence[Path | None], row: int) -> tuple[Depth, Camera] | None:
+        return self.read_frame(path) if (path := paths[row]) else None
 
     def _scored(self, joints_xyz_mm: NDArray[np.float32]) -> NDArray[np.float32]:
         return joints_xyz_mm[..., self.labelled.indices(self.skeleton.joints), :]

@@ -1,5 +1,6 @@
 """Listing a user's files, and writing ours so that an interruption never leaves half of one."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -10,16 +11,31 @@ from natsort import natsorted, ns
 from handlab.errors import InputError
 
 
-def files_below(folder: Path, suffixes: tuple[str, ...]) -> dict[str, Path]:
-    """By their paths from the folder, in natural order, less the hidden ones."""
+def files_below(folder: Path, suffixes: tuple[str, ...], every_name: bool = False) -> dict[str, Path]:
+    """By their paths from the folder, in natural order. `every_name` is as for `visible_files`."""
     paths = {
         path.relative_to(folder).as_posix(): path
-        for path in folder.rglob("*")
+        for path in visible_files(folder, every_name)
         if path.suffix.lower() in suffixes
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-        and not path.is_dir()
     }
     return {name: paths[name] for name in natsorted(paths, alg=ns.PATH | ns.IGNORECASE)}
+
+
+def visible_files(folder: Path, every_name: bool = False) -> Iterator[Path]:
+    """Also behind links. A folder with several names counts once, under its own, unless `every_name`."""
+    inside, found = folder.resolve(), {}
+    for top, folders, files in os.walk(folder, followlinks=True):
+        here = Path(top)
+        folders[:] = sorted(name for name in folders if not (name.startswith(".") or _leads_back(here / name)))
+        identity = here if every_name else here.resolve()
+        if identity not in found or identity == inside / here.relative_to(folder):
+            found[identity] = here, files
+    return (here / name for here, files in found.values() for name in files if not name.startswith("."))
+
+
+def _leads_back(folder: Path) -> bool:
+    above = folder.absolute().parents if folder.is_symlink() else ()
+    return any(parent.resolve().is_relative_to(folder.resolve()) for parent in above)
 
 
 def on_disk(path: Path) -> Path:
@@ -67,6 +83,6 @@ def write_text(path: Path, text: str) -> None:
 
 
 def require_empty(folder: Path) -> None:
-    """It may also be missing."""
-    if folder.exists() and (folder.is_file() or any(folder.iterdir())):
+    """It may also be missing, or hold hidden files."""
+    if folder.is_file() or any(folder.glob("[!.]*")):
         raise InputError(f"{folder} is not empty. Give a new folder, so that nothing is overwritten.")

@@ -21,13 +21,18 @@ def simulated_folder(root: Path, **settings: Any) -> Iterator[Path]:
     """Yield a scratch folder that becomes `root`, marked as simulated, once it is complete."""
     require_empty(root)
     root = root.resolve()
-    scratch = root.with_name(f".{root.name}.partial")
+    # A folder that is there already stays, since it may be a mount point or the working directory.
+    scratch = (root if root.exists() else root.parent) / f".{root.name}.partial"
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir(parents=True)
     try:
         yield scratch
         (scratch / SIMULATED_MARK).write_text(json.dumps({"handlab": __version__, **settings}) + "\n")
-        scratch.replace(root)
+        if scratch.parent != root:
+            scratch.replace(root)
+        else:  # the mark goes first, so that no part can pass for real data
+            for path in sorted(scratch.iterdir(), key=lambda path: path.name != SIMULATED_MARK):
+                path.replace(root / path.name)
     finally:
         shutil.rmtree(scratch, ignore_errors=True)
 

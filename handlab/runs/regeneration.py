@@ -16,7 +16,7 @@ from datamodules.gesture_depth import MIRROR, GestureDepthDataModule, read_mirro
 from datamodules.gesture_files import REGENERATED_MARK, Joints, Trial
 from datamodules.patch_cache import cut_patch
 from handlab.errors import InputError
-from handlab.files import on_disk
+from handlab.files import on_disk, require_empty
 from handlab.inference.networks import load_depth_network
 from handlab.methods.augmentation import plain_crops
 from handlab.methods.pose_network import PoseNetwork
@@ -57,8 +57,7 @@ def _claim(out: Path, data: GestureDepthDataModule, network: PoseNetwork) -> Non
     if out.resolve().is_relative_to(data.root):
         raise InputError(f"{out} lies inside the dataset. Give a folder elsewhere as --out.")
     if not (mark := out / REGENERATED_MARK).is_file():
-        if out.exists() and (out.is_file() or any(out.glob("[!.]*"))):
-            raise InputError(f"{out} is not empty. Give a new folder as --out.")
+        require_empty(out)
         write_record(mark, job)
     elif not job.items() <= read_record(mark).items():
         raise InputError(f"{out} was begun with other weights or data. Give a new folder as --out.")

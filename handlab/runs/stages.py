@@ -12,6 +12,7 @@ from natsort import natsorted
 
 from datamodules.catalogue import fingerprint
 from handlab.errors import InputError
+from handlab.files import visible_files
 from handlab.methods.packaged import PACKAGED, PACKAGED_FILE
 from handlab.runs.configs import Settings, as_arguments
 from handlab.runs.recipes import Verb
@@ -129,8 +130,7 @@ def is_incidental(setting: str) -> bool:
 
 def folder_stamp(root: Path) -> str:
     """Changes with any file below `root`, hidden ones aside."""
-    paths = (path for path in root.rglob("[!.]*") if "/." not in f"/{path.relative_to(root).as_posix()}")
-    return fingerprint(sorted(filter(Path.is_file, paths)))
+    return fingerprint(sorted(filter(Path.is_file, visible_files(root))))
 
 
 def _stamp(path: Path) -> str:

@@ -7,6 +7,7 @@ import pytest
 from datamodules import HumanEvaDataModule, HumanEvaTriplesDataModule
 from datamodules.humaneva_files import COLOUR_CAMERAS, GREY_CAMERAS, Download, Take
 from datamodules.humaneva_mocap import Points, body_joints, joints_at
+from datamodules.image_augmentation import ImageAugmentation
 from handlab.errors import InputError
 from handlab.sensing.photo_crops import PhotoWindow
 from handlab.skeletons import BODY15
@@ -110,6 +111,11 @@ def test_a_broken_file_is_named(copy, name, change, message):
         (copy / name).write_bytes(change(content))
     with pytest.raises(InputError, match=message):
         HumanEvaDataModule(root=copy).bodies("test")
+
+
+def test_crops_that_miss_the_body_are_refused(humaneva_root):
+    with pytest.raises(InputError, match=r"augmentation\.empty"):
+        HumanEvaDataModule(root=humaneva_root, augmentation=ImageAugmentation(empty=0.1))
 
 
 def test_the_standard_ranges_are_used_unless_the_folder_has_its_own(tmp_path):

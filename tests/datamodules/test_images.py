@@ -82,6 +82,19 @@ def test_yolo_text_as_people_save_it(tmp_path_factory, separator, line_end, mark
     assert_is_our_hand(second)
 
 
+@pytest.mark.parametrize("store", ["disk", "data/raw"])
+def test_photos_may_lie_behind_a_link(store):
+    for split in ("train", "val", "test"):
+        photo(f"{store if split == 'test' else f'data/images/{split}'}/{split}.jpg")
+        write(f"data/labels/{split}/{split}.txt", yolo_line())
+    Path("data/images/test").symlink_to(Path(store).absolute())
+    assert names_by_split(KeypointsDataModule(root="data")) == [["train"], ["val"], ["test"]]
+    for split in SPLITS:
+        write(f"data/{split}.json", coco([f"{split}.jpg"]))
+    Path("data/again").symlink_to("images")
+    assert names_by_split(KeypointsDataModule(root="data")) == [["train"], ["val"], ["test"]]
+
+
 def test_yolo_shares_are_of_the_photo_as_it_is_shown():
     (exif := Image.Exif())[274] = 6
     photo("data/images/val/a.jpg", exif=exif)

@@ -66,11 +66,18 @@ def zipped_on_a_mac(root):
             stray.with_name("Thumbs.db").write_bytes(b"\xd0\xcf")
 
 
+def linked_from_another_disk(root):
+    disk = Path("disk").absolute()
+    disk.mkdir()
+    for folder in [path for path in root.iterdir() if path.is_dir()]:
+        folder.symlink_to(folder.rename(disk / folder.name))
+
+
 @pytest.mark.parametrize("reader", READERS)
 def test_every_variant_gives_the_clean_result(reader, request):
     clean = request.getfixturevalue(f"{READERS[reader][0]}_root")
     expected = first_test_batch(reader, clean)
-    for variant in (saved_on_windows, saved_by_a_spreadsheet, in_capitals, zipped_on_a_mac):
+    for variant in (saved_on_windows, saved_by_a_spreadsheet, in_capitals, zipped_on_a_mac, linked_from_another_disk):
         variant(Path(shutil.copytree(clean, root := Path(variant.__name__) / "dépôt 手")))
         found = first_test_batch(reader, root.parent)
         torch.testing.assert_close(found, expected, atol=0, rtol=0, msg=variant.__name__)

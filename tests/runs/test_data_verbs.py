@@ -44,6 +44,12 @@ def test_a_folder_of_frames_is_simulated_checked_and_prepared(handlab_ok, handla
     assert "4 frames ready" in handlab_ok("data", "prepare", "depth-folder", "frames", "--camera", "kinect2")
 
 
+def test_the_working_directory_can_be_simulated_into(handlab_ok):
+    Path(".gitkeep").touch()
+    handlab_ok("data", "simulate", "nyu", ".", "--frames", 1, "--test-frames", 1)
+    assert sorted(path.name for path in Path().iterdir()) == [".gitkeep", "simulated.json", "test", "train"]
+
+
 @pytest.mark.parametrize(("dataset", "line"), [("icvl", "train frames 12 missing"), ("msra", "P8 frames 17 of 17")])
 def test_the_other_benchmarks_are_checked_and_prepared(handlab_ok, request, dataset, line):
     root = request.getfixturevalue(f"{dataset}_root")
