@@ -9,7 +9,8 @@ from handlab.geometry import vectors
 from handlab.geometry.triangles import closest_point, offset_from_point
 
 _CLUSTER = 32  # faces that share a bounding box and are tested together with vector instructions
-_PAIRS_PER_CHUNK = 1 << 22
+_BOUNDED_AT_ONCE, _MEASURED_AT_ONCE = 1 << 25, 1 << 22  # pairs of a point and a face
+_FACE_BITS = 32
 _ZERO, _ONE, _TWO, _TINY, _FAR = (np.float32(value) for value in (0, 1, 2, 1e-30, 3e38))
 _FAST_MATH = {"nsz", "arcp", "contract", "reassoc"}
 
@@ -186,23 +187,30 @@ def _smallest(distances: np.ndarray) -> tuple[np.float32, int]:
 def nearest_faces_torch(
     points: Tensor, vertices: Tensor, faces: Tensor, point_parts: Tensor, part_faces: Tensor
 ) -> Tensor:
+    step = max(_BOUNDED_AT_ONCE // max(len(vertices) * len(faces), 1), 1)
+    chunks = zip(points.split(step, dim=1), point_parts.split(step, dim=1), strict=True)
+    return torch.cat([_search_pairs(chunk, vertices, faces, parts, part_faces) for chunk, parts in chunks], dim=1)
+
+
+def _search_pairs(points: Tensor, vertices: Tensor, faces: Tensor, point_parts: Tensor, part_faces: Tensor) -> Tensor:
     corners = vertices[:, faces]
     centres = corners.mean(2)
     radii = (corners - centres[:, :, None]).norm(dim=-1).amax(-1)
-    nearest = torch.zeros_like(point_parts)
-    step = max(_PAIRS_PER_CHUNK // max(len(vertices) * len(faces), 1), 1)
-    for begin in range(0, points.shape[1], step):
-        chunk, parts = points[:, begin : begin + step], point_parts[:, begin : begin + step]
-        # A face is no nearer than its bounding sphere, and no farther than its centre.
-        to_centre = torch.cdist(chunk, centres).masked_fill_(~part_faces[parts.clamp_min(0)], torch.inf)
-        lower = to_centre - radii[:, None]
-        possible = (lower <= to_centre.amin(-1, keepdim=True)) & (parts >= 0)[..., None]
-        lower, candidates = lower.topk(max(int(possible.sum(-1).max()), 1), largest=False)
+    # A face is no nearer than its bounding sphere, and no farther than its centre.
+    to_centre = torch.cdist(points, centres).masked_fill_((~part_faces)[point_parts.clamp_min(0)], torch.inf)
+    farthest = to_centre.amin(-1).masked_fill_(point_parts < 0, -torch.inf)
+    pairs = (to_centre.sub_(radii[:, None]) <= farthest[..., None]).flatten().nonzero()[:, 0]
 
-        a, b, c = vectors.corners(vertices, faces[candidates.flatten(1)])
-        repeated = vectors.split(chunk.repeat_interleave(candidates.shape[-1], dim=1))
-        ab, ac, ap = vectors.subtract(b, a), vectors.subtract(c, a), vectors.subtract(repeated, a)
+    # A key is the bits of a distance and then the face's number, so the smallest key names the nearest face.
+    keys = torch.full_like(point_parts.flatten(), 2**63 - 2**_FACE_BITS)
+    by_face = [vectors.split(corner.flatten(0, 1)) for corner in corners.unbind(2)]
+    by_point = vectors.split(points.flatten(0, 1))
+    for pair in pairs.split(_MEASURED_AT_ONCE):
+        point, face = pair // len(faces), pair % len(faces)
+        row = face.add(point // points.shape[1], alpha=len(faces))
+        a, b, c = (vectors.take(corner, row) for corner in by_face)
+        ab, ac, ap = vectors.subtract(b, a), vectors.subtract(c, a), vectors.subtract(vectors.take(by_point, point), a)
         offset = offset_from_point(ap, ab, ac, *closest_point(ap, ab, ac))
-        distances = vectors.dot(offset, offset).view_as(lower).masked_fill_(lower.isinf(), torch.inf)
-        nearest[:, begin : begin + step] = candidates.gather(-1, distances.argmin(-1, keepdim=True))[..., 0]
-    return nearest
+        bits = vectors.dot(offset, offset).nan_to_num_(torch.inf).view(torch.int32).long()
+        keys.scatter_reduce_(0, point, face.add_(bits, alpha=2**_FACE_BITS), "amin")
+    return (keys % 2**_FACE_BITS).view_as(point_parts)

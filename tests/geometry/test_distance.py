@@ -58,6 +58,13 @@ def test_each_point_is_measured_against_its_own_part(seed):
     torch.testing.assert_close(found.sqrt(), expected.sqrt().float(), atol=2e-3, rtol=0)
 
 
+def test_searching_in_pieces_changes_nothing(monkeypatch):
+    whole = squared_distance_to_mesh(*random_scene(0))
+    monkeypatch.setattr(nearest_faces, "_BOUNDED_AT_ONCE", 3000)
+    monkeypatch.setattr(nearest_faces, "_MEASURED_AT_ONCE", 100)
+    torch.testing.assert_close(squared_distance_to_mesh(*random_scene(0)), whole)
+
+
 def test_gradients_equal_those_through_brute_force():
     points, vertices, faces = random_scene(0)
     inputs = (points.double().requires_grad_(), vertices.double().requires_grad_())
