@@ -59,7 +59,9 @@ def _skeleton_files(source: Path) -> dict[str, Path]:
     if not source.is_dir():
         raise InputError(f"{source} does not exist. Give a skeleton file or a folder of them.")
     columns, files = 3 * len(SHREC22.joints), files_below(source, _SUFFIXES)
-    files = {name: path for name, path in files.items() if "_world" in path.name or count_columns(path) == columns}
+    files = {
+        name: path for name, path in files.items() if "_world" in path.name.lower() or count_columns(path) == columns
+    }
     if not files:
         raise InputError(f"{source} holds no skeleton file, which is text with {columns} numbers in each row.")
     return files

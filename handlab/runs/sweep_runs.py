@@ -40,7 +40,9 @@ def run_locally(sweep: Sweep, overrides: Settings, count: int | None, seed: int,
 def _data_stamp(settings: Settings) -> str:
     """Of the dataset that the config names, which must be here before any trial starts."""
     class_name = str(settings.get("data.class_path")).rpartition(".")[2]
-    dataset = next((dataset for dataset in DATASETS.values() if dataset.datamodule == class_name), None)
+    dataset = next(
+        (dataset for dataset in DATASETS.values() if class_name in (dataset.datamodule, dataset.depth_datamodule)), None
+    )
     return folder_stamp(dataset.locate(settings.get("data.root"))) if dataset else ""
 
 

@@ -11,8 +11,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
+from jsonargparse import Namespace
 from lightning import LightningDataModule, Trainer
-from lightning.pytorch.cli import LightningArgumentParser, LightningCLI, instantiate_class
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.utilities.model_helpers import is_overridden
@@ -84,10 +85,8 @@ class TrainerCLI(LightningCLI):
         """Settings come from the config and the command line alone, never from a checkpoint."""
 
     def instantiate_classes(self) -> None:
-        try:
+        with _refusals_unwrapped():
             super().instantiate_classes()
-        except ValueError as error:  # a constructor refused its settings, and the parser may have wrapped that
-            raise InputError(str(error.__cause__ if isinstance(error.__cause__, InputError) else error)) from None
         if self.trainer.strategy.root_device.type == "cpu":
             reuse_freed_memory()
 
@@ -130,7 +129,10 @@ class _CheckOnly(TrainerCLI):
     """Reads the settings and looks for the data's files, and builds and runs nothing."""
 
     def instantiate_classes(self) -> None:
-        data = instantiate_class((), self._get(self.config, "data").as_dict())
+        with _refusals_unwrapped():
+            data = (
+                self._parser(self.subcommand).instantiate_classes(Namespace(data=self._get(self.config, "data"))).data
+            )
         if isinstance(data, SplitDataModule):
             data.check_files("test" if self.subcommand == "test" else "train")
 
@@ -154,6 +156,14 @@ def _quieten() -> None:
 
 def _is_not_an_advertisement(record: logging.LogRecord) -> bool:
     return "Tip:" not in record.getMessage()
+
+
+@contextmanager
+def _refusals_unwrapped() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:  # a constructor refused its settings, and the parser may have wrapped that
+        raise InputError(str(error.__cause__ if isinstance(error.__cause__, InputError) else error)) from None
 
 
 @contextmanager
