@@ -2,8 +2,11 @@
 
 import json
 import sys
-from importlib import import_module
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
+
+from benchmarks.timing import ratios_of
 
 NAMES = (
     "geometry",
@@ -21,9 +24,10 @@ NAMES = (
 ratios = []
 try:
     for name in sys.argv[1:] or NAMES:
-        for ratio in import_module(f"benchmarks.{name}").measure():
-            ratios.append(ratio)
-            Path(__file__).with_name("results.json").write_text(json.dumps([r._asdict() for r in ratios], indent=1))
+        # A process for each, or the allocator that training sets would speed up Python's inference too.
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            ratios += process.submit(ratios_of, name).result()
+        Path(__file__).with_name("results.json").write_text(json.dumps([r._asdict() for r in ratios], indent=1))
 finally:  # a failure or an interruption keeps what was measured before it
     print("\n| Work | Ratio | Target | Against |\n| --- | ---: | --- | --- |")
     for work, value, target, baseline in ratios:

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from statistics import median
 from time import perf_counter
 from typing import NamedTuple
@@ -19,6 +20,10 @@ class Ratio(NamedTuple):
     ratio: float | None
     target: str
     baseline: str
+
+
+def ratios_of(benchmark: str) -> list[Ratio]:
+    return list(import_module(f"benchmarks.{benchmark}").measure())
 
 
 def median_seconds(*jobs: Callable[[], object], repeats: int) -> list[float]:
