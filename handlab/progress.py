@@ -13,6 +13,6 @@ Item = TypeVar("Item")
 def tracked(items: Sequence[Item], description: str) -> Iterable[Item]:
     console = Console(stderr=True)
     if not console.is_terminal:
-        console.print(f"{description}...", markup=False, highlight=False)
+        console.print(f"{description}...", markup=False, highlight=False, soft_wrap=True)
         return items
     return track(items, escape(description), console=console, transient=True)

@@ -11,12 +11,16 @@ def listing() -> str:
     for recipe in map(load_recipe, shipped_recipes()):
         needs = recipe.all_datasets
         tables = ", ".join(table.name for table in recipe.tables)
-        lines.append(f"  {recipe.name:<14}{recipe.title}. Tables {tables}; needs {', '.join(needs)}")
+        lines.append(f"  {recipe.name:<14}{recipe.title}")
+        lines.append(f"  {'':<14}Tables: {tables}. Data: {', '.join(needs)}")
 
     lines += ["", "Methods (handlab fit --config FILE)"]
-    for path in sorted(EXPERIMENTS.glob("*/*.yaml")):
-        if model := flattened(read_yaml(path)).get("model.class_path"):
-            lines.append(f"  {model.rpartition('.')[2]:<14}{path.relative_to(EXPERIMENTS.parent).as_posix()}")
+    models = {
+        path.relative_to(EXPERIMENTS.parent).as_posix(): model.rpartition(".")[2]
+        for path in sorted(EXPERIMENTS.glob("*/*.yaml"))
+        if (model := flattened(read_yaml(path)).get("model.class_path"))
+    }
+    lines += [f"  {config:<{max(map(len, models))}}  {model}" for config, model in models.items()]
 
     lines += ["", "Datasets (handlab data check DATASET ROOT)"]
     lines += [f"  {dataset.name:<14}{dataset.summary}; {_presence(dataset)}" for dataset in DATASETS.values()]

@@ -13,6 +13,7 @@ from typing import Any
 
 from jsonargparse import Namespace
 from lightning import LightningDataModule, Trainer
+from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
 from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
@@ -24,6 +25,7 @@ from handlab.methods.base import Phase
 from handlab.runs.checkpoints import LastCheckpoint, SafeCheckpointIO
 from handlab.runs.evaluation import EVALUATIONS
 from handlab.runs.hardware import fastest_safe_precision, is_distributed, reuse_freed_memory
+from handlab.runs.progress_bar import TrainingBar
 from handlab.runs.shipped import shipped_or_own
 from handlab.runs.tracking import import_wandb
 
@@ -97,6 +99,8 @@ class TrainerCLI(LightningCLI):
         callbacks = [*(kind() for kind in EVALUATIONS), *_as_list(settings.callbacks)]
         if settings.enable_checkpointing is not False:
             callbacks.insert(0, LastCheckpoint(self._get(self.config, "checkpoint_seconds")))
+        if settings.enable_progress_bar is not False and not any(isinstance(c, ProgressBar) for c in callbacks):
+            callbacks.append(TrainingBar())
         return super().instantiate_trainer(
             precision=settings.precision or fastest_safe_precision(settings.accelerator),
             logger=self._loggers(settings),

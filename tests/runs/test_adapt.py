@@ -48,13 +48,15 @@ def test_weights_that_fit_better_are_kept_and_can_be_used(handlab_ok, monkeypatc
 
 def test_weights_that_fit_worse_are_not(handlab_ok, monkeypatch):
     train_with(monkeypatch, **{"trainer.max_steps": 2, "model.optimisation.lr": 0.002})
-    assert "made the fit worse" in handlab_ok(*ADAPT)
+    printed = handlab_ok(*ADAPT)
+    assert "made the fit worse" in printed
+    assert "Step 0/2" in printed
     assert read_json("out/adapt.json")["kept"] == "starting"
     torch.testing.assert_close(read_stored("out").tensors, read_stored("packaged").tensors, atol=0, rtol=0)
 
 
 def test_it_stops_when_the_time_is_up(handlab_ok):
-    handlab_ok(*ADAPT, "--minutes", 0.001)
+    assert "0 s left" in handlab_ok(*ADAPT, "--minutes", 0.001)
     assert 1 < read_json("out/adapt.json")["steps"] < 10
 
 

@@ -39,7 +39,7 @@ class DSFFinetune(Adaptation):
         self.require_frames(batch)
         terms, accepted = self.loss_terms(batch, self.step_draws(batch_index))
         if self.is_logging_step:
-            self.log("train/m2p_accepted", accepted, prog_bar=True)
+            self.log("train/m2p_accepted", accepted)
         return self.total_loss(terms)
 
     def loss_terms(self, batch: DepthBatch, draws: Draws) -> tuple[Terms, Tensor]:
