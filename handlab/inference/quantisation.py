@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 
 _BODY = re.compile(r"\.(encoder|decoder|fusions)\b")
+_FIRST_BLOCK = re.compile(r"(?<!stages\.[1-9])\.encoder\.stages\.0\.0\b")  # a refinement stage reads no raw depth
 
 
 def quantisable(nodes: Iterable[Any]) -> list[str]:
-    """Those of the network's body. Cropping, the stem, the heads and decoding need their digits."""
-    return [node.name for node in nodes if _BODY.search(node.metadata_props.get("pkg.torch.onnx.name_scopes", ""))]
+    """Those of the network's body. Cropping, the stem, the first block, the heads and decoding need their digits."""
+    scopes = {node.name: node.metadata_props.get("pkg.torch.onnx.name_scopes", "") for node in nodes}
+    return [name for name, scope in scopes.items() if _BODY.search(scope) and not _FIRST_BLOCK.search(scope)]
 
 
 def quantise(

@@ -3,6 +3,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 
@@ -50,6 +51,8 @@ def test_every_pose_method_exports(handlab_ok, method):
     network.stored().write(Path("weights.safetensors"))
     handlab_ok("export", "--weights", "weights.safetensors", "--out", "hand.onnx")
     assert onnxruntime.InferenceSession("hand.onnx").get_outputs()[0].shape[1:] == [len(network.skeleton.joints), 3]
+    # Changing a view in place is exported as scattering, which takes as long as several convolutions.
+    assert "ScatterND" not in {node.op_type for node in onnx.load("hand.onnx").graph.node}
 
 
 def test_a_file_that_disagrees_is_not_written(handlab_fails, monkeypatch):
