@@ -20,4 +20,4 @@ class TrainingBar(RichProgressBar):
             return f"{clock.seconds * (1 - clock.progress):.0f} s left"
         if trainer.max_epochs > 0:
             return f"Epoch {current_epoch + 1}/{trainer.max_epochs}"
-        return f"Step {trainer.global_step}" + f"/{trainer.max_steps}" * (trainer.max_steps > 0)
+        return f"From step {trainer.global_step}" + f"/{trainer.max_steps}" * (trainer.max_steps > 0)

@@ -50,7 +50,7 @@ def test_weights_that_fit_worse_are_not(handlab_ok, monkeypatch):
     train_with(monkeypatch, **{"trainer.max_steps": 2, "model.optimisation.lr": 0.002})
     printed = handlab_ok(*ADAPT)
     assert "made the fit worse" in printed
-    assert "Step 0/2" in printed
+    assert "From step 0/2" in printed
     assert read_json("out/adapt.json")["kept"] == "starting"
     torch.testing.assert_close(read_stored("out").tensors, read_stored("packaged").tensors, atol=0, rtol=0)
 
