@@ -70,7 +70,7 @@ class _Photos:
 
 
 def _is_coco(path: Path) -> bool:
-    content = path.read_bytes()
+    content = path.read_bytes().replace(b"\0", b"")  # JSON may also be UTF-16
     return b'"annotations"' in content and b'"keypoints"' in content
 
 

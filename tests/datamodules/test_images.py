@@ -114,6 +114,13 @@ def test_coco_finds_its_photos_and_orders_named_joints():
     assert_is_our_hand(tested)
 
 
+def test_coco_may_be_saved_as_utf_16():
+    for split in SPLITS:
+        photo(f"data/{split}.jpg")
+        Path(f"data/{split}.json").write_text(coco([f"{split}.jpg"]), encoding="utf-16")
+    assert_is_our_hand(KeypointsDataModule(root="data").subjects("test")[0])
+
+
 def test_an_undivided_folder_is_cut_into_runs_of_neighbours():
     for number in range(100):
         photo(f"data/{number}.png")
