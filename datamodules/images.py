@@ -21,6 +21,7 @@ from datamodules.catalogue import is_simulated
 from datamodules.image_augmentation import ImageAugmentation
 from handlab.batches import ImageBatch
 from handlab.errors import InputError
+from handlab.files import in_real_folder
 from handlab.sensing.photo_crops import PhotoWindow, Points
 from handlab.sensing.photos import read_photo
 from handlab.sequences import thinned
@@ -176,7 +177,10 @@ class ImageDataModule(CropDataModule):
         if self._division is None:
             division = self.read()
             photos = {
-                split: {(s.photo, s.box if self.splits_share_photos else None) for s in division.subjects[split]}
+                split: {
+                    (in_real_folder(s.photo), s.box if self.splits_share_photos else None)
+                    for s in division.subjects[split]
+                }
                 for split in SPLITS
             }
             for first, second in combinations(SPLITS, 2):

@@ -14,7 +14,7 @@ from datamodules.images import Subject
 from datamodules.json_files import joint_table, json_labels
 from datamodules.tables import NoRowsError, read_lines, read_rows
 from handlab.errors import InputError, naming
-from handlab.files import files_below
+from handlab.files import files_below, in_real_folder
 from handlab.sensing.photos import PHOTO_SUFFIXES, photo_size
 from handlab.skeletons import HAND21
 
@@ -105,10 +105,12 @@ def _read_yolo(root: Path, photos: _Photos) -> Labelled:
     if not labels:
         raise InputError(f"{root} has neither a COCO file with keypoints nor a labels/NAME.txt for an images/NAME.jpg.")
     listed = _listed_splits([path for path in texts.values() if path not in labels], photos)
+    pairs = {}
     for label, photo in labels.items():
         by_folder = _split_in(photo.parent.relative_to(root).as_posix())
         for split in listed.get(photo, ()) if listed else [by_folder]:
-            yield from ((split, hand) for hand in _yolo_hands(label, photo))
+            pairs[split, in_real_folder(photo)] = label, photo  # links can give one photo several names
+    return ((split, hand) for (split, _), pair in pairs.items() for hand in _yolo_hands(*pair))
 
 
 def _listed_splits(texts: Sequence[Path], photos: _Photos) -> dict[Path, set[Split]]:

@@ -38,6 +38,11 @@ def _leads_back(folder: Path) -> bool:
     return any(parent.resolve().is_relative_to(folder.resolve()) for parent in above)
 
 
+def in_real_folder(path: Path) -> Path:
+    """The same for each name that links to folders give a file. Stores that link equal files together keep theirs."""
+    return path.parent.resolve() / path.name
+
+
 def on_disk(path: Path) -> Path:
     """As it is spelt there, where a copy has changed the letter case. A missing one stays missing."""
     if path.exists() or path.parent == path or not (parent := on_disk(path.parent)).is_dir():

@@ -95,6 +95,19 @@ def test_photos_may_lie_behind_a_link(store):
     assert names_by_split(KeypointsDataModule(root="data")) == [["train"], ["val"], ["test"]]
 
 
+def test_a_photo_with_two_names_counts_once_and_cannot_be_in_two_splits():
+    for number in range(30):
+        photo(f"data/take/{number}.jpg")
+        write(f"data/take/{number}.txt", yolo_line())
+    clean = names_by_split(KeypointsDataModule(root="data"))
+    Path("data/latest").symlink_to("take")
+    assert names_by_split(KeypointsDataModule(root="data")) == clean
+    write("data/train.json", coco([f"take/{number}.jpg" for number in range(30)]))
+    write("data/test.json", coco(["latest/0.jpg"]))
+    with pytest.raises(InputError, match="share 1 photo"):
+        KeypointsDataModule(root="data").subjects("test")
+
+
 def test_yolo_shares_are_of_the_photo_as_it_is_shown():
     (exif := Image.Exif())[274] = 6
     photo("data/images/val/a.jpg", exif=exif)
