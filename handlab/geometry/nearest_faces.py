@@ -1,5 +1,7 @@
 """Which face is nearest to each point: a compiled search for CPUs, and a torch one for any device."""
 
+from collections.abc import Iterator
+
 import numba
 import numpy as np
 import torch
@@ -187,30 +189,32 @@ def _smallest(distances: np.ndarray) -> tuple[np.float32, int]:
 def nearest_faces_torch(
     points: Tensor, vertices: Tensor, faces: Tensor, point_parts: Tensor, part_faces: Tensor
 ) -> Tensor:
-    step = max(_BOUNDED_AT_ONCE // max(len(vertices) * len(faces), 1), 1)
-    chunks = zip(points.split(step, dim=1), point_parts.split(step, dim=1), strict=True)
-    return torch.cat([_search_pairs(chunk, vertices, faces, parts, part_faces) for chunk, parts in chunks], dim=1)
-
-
-def _search_pairs(points: Tensor, vertices: Tensor, faces: Tensor, point_parts: Tensor, part_faces: Tensor) -> Tensor:
     corners = vertices[:, faces]
-    centres = corners.mean(2)
-    radii = (corners - centres[:, :, None]).norm(dim=-1).amax(-1)
-    # A face is no nearer than its bounding sphere, and no farther than its centre.
-    to_centre = torch.cdist(points, centres).masked_fill_((~part_faces)[point_parts.clamp_min(0)], torch.inf)
-    farthest = to_centre.amin(-1).masked_fill_(point_parts < 0, -torch.inf)
-    pairs = (to_centre.sub_(radii[:, None]) <= farthest[..., None]).flatten().nonzero()[:, 0]
-
-    # A key is the bits of a distance and then the face's number, so the smallest key names the nearest face.
-    keys = torch.full_like(point_parts.flatten(), 2**63 - 2**_FACE_BITS)
     by_face = [vectors.split(corner.flatten(0, 1)) for corner in corners.unbind(2)]
     by_point = vectors.split(points.flatten(0, 1))
-    for pair in pairs.split(_MEASURED_AT_ONCE):
-        point, face = pair // len(faces), pair % len(faces)
-        row = face.add(point // points.shape[1], alpha=len(faces))
-        a, b, c = (vectors.take(corner, row) for corner in by_face)
-        ab, ac, ap = vectors.subtract(b, a), vectors.subtract(c, a), vectors.subtract(vectors.take(by_point, point), a)
+    # A key is the bits of a distance and then the face's number, so the smallest key names the nearest face.
+    keys = torch.full_like(point_parts.flatten(), 2**63 - 2**_FACE_BITS)
+    for mesh, point, face in _candidates(points, corners, point_parts, part_faces):
+        point_row, face_row = point.add(mesh, alpha=points.shape[1]), face.add(mesh, alpha=len(faces))
+        p, (a, b, c) = vectors.take(by_point, point_row), (vectors.take(corner, face_row) for corner in by_face)
+        ab, ac, ap = vectors.subtract(b, a), vectors.subtract(c, a), vectors.subtract(p, a)
         offset = offset_from_point(ap, ab, ac, *closest_point(ap, ab, ac))
         bits = vectors.dot(offset, offset).nan_to_num_(torch.inf).view(torch.int32).long()
-        keys.scatter_reduce_(0, point, face.add_(bits, alpha=2**_FACE_BITS), "amin")
+        keys.scatter_reduce_(0, point_row, face.add(bits, alpha=2**_FACE_BITS), "amin")
     return (keys % 2**_FACE_BITS).view_as(point_parts)
+
+
+def _candidates(points: Tensor, corners: Tensor, point_parts: Tensor, part_faces: Tensor) -> Iterator[vectors.Vector]:
+    """The mesh, point and face of every pair that could be the nearest, some at a time."""
+    centres, foreign = corners.mean(2), ~part_faces
+    radii = (corners - centres[:, :, None]).norm(dim=-1).amax(-1)
+    step = max(_BOUNDED_AT_ONCE // max(radii.numel(), 1), 1)
+    for begin in range(0, points.shape[1], step):
+        chunk, parts = points[:, begin : begin + step], point_parts[:, begin : begin + step]
+        # A face is no nearer than its bounding sphere, and no farther than its centre.
+        to_centre = torch.cdist(chunk, centres).masked_fill_(foreign[parts.clamp_min(0)], torch.inf)
+        farthest = to_centre.amin(-1).masked_fill_(parts < 0, -torch.inf)
+        pairs = (to_centre.sub_(radii[:, None]) <= farthest[..., None]).flatten().nonzero()[:, 0]
+        for pair in pairs.split(_MEASURED_AT_ONCE):
+            row, face = pair // radii.shape[1], pair % radii.shape[1]
+            yield row // chunk.shape[1], row % chunk.shape[1] + begin, face
