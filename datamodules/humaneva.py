@@ -27,7 +27,6 @@ from datamodules.images import CropDataModule, Example
 from datamodules.video_cache import VideoCache
 from handlab.batches import BodyBatch, TripleBatch
 from handlab.errors import InputError
-from handlab.files import on_disk
 from handlab.geometry import distort, to_cameras
 from handlab.geometry.lenses import rays_to
 from handlab.methods.tripose.labels import PseudoLabels, read_pseudo_labels
@@ -79,7 +78,7 @@ class _HumanEva(CropDataModule):
             read_calibration(self.download.path(take.calibration(camera)))
 
     def describe(self) -> dict[str, Any]:
-        ranges = RANGES_NAME if on_disk(self.root / RANGES_NAME).is_file() else "standard"
+        ranges = RANGES_NAME if self.download.find(RANGES_NAME) else "standard"
         facts = {"joints": self.skeleton.name, "ranges": ranges, "boxes": "from the background"}
         return {"data": self.dataset.name, "simulated": is_simulated(self.root), **facts}
 

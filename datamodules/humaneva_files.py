@@ -88,7 +88,7 @@ class Download:
 
     def takes(self) -> list[Take]:
         """With the standard ranges, unless a ranges.json lists others, such as {"S1_Walking": [590, 1203]}."""
-        if not (path := on_disk(self.root / RANGES_NAME)).is_file():
+        if not (path := self.find(RANGES_NAME)):
             return [
                 Take(s, a, *ends) for s, row in _STANDARD_RANGES.items() for a, ends in zip(ACTIONS, row, strict=False)
             ]
