@@ -96,4 +96,5 @@ def test_list_says_which_data_is_here(handlab_ok, nyu_root, monkeypatch):
     monkeypatch.setenv("HANDLAB_DATA", str(nyu_root.parent))
     printed = handlab_ok("list")
     assert f"simulated in {nyu_root}" in printed
+    assert "DSFFinetune" in printed
     assert "experiments/depth-gan/generator.yaml GeneratorPretrain" in " ".join(printed.split())
