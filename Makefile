@@ -3,7 +3,7 @@ SCALE ?= paper
 BIN := .venv/bin
 READY := .venv/.installed
 
-.PHONY: demo test test-slow test-all lint bench docs
+.PHONY: demo test test-slow test-all test-lowest lint bench docs
 
 demo: $(READY)
 	$(BIN)/handlab demo
@@ -19,6 +19,14 @@ test-slow: $(READY)
 	$(BIN)/pytest -m slow
 
 test-all: test test-slow
+
+# The quick tests, in an environment of their own with each dependency at its lower bound.
+test-lowest:
+	$(PYTHON) -m venv .venv-lowest
+	.venv-lowest/bin/python -m pip install uv
+	.venv-lowest/bin/uv pip install --python .venv-lowest --resolution lowest-direct \
+		--editable '.[export,wandb]' 'hypothesis>=6.100' 'pytest>=8'
+	.venv-lowest/bin/python -m pytest
 
 lint: $(READY)
 	$(BIN)/ruff check .

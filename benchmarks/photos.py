@@ -17,9 +17,9 @@ from handlab.methods.dpn.network import DPN
 from handlab.methods.heatmaps.crop_network import CropNetwork
 from handlab.methods.nsrm.network import NSRM, NSRMArchitecture
 from handlab.methods.tripose.network import TriPose3D
-from handlab.runs.configs import read_yaml
 from handlab.runs.shipped import EXPERIMENTS
 from handlab.sensing.photo_crops import PhotoWindow
+from handlab.yaml_files import read_yaml
 
 _BOX, _PHOTOS = (220.0, 140.0, 200.0, 200.0), 100
 

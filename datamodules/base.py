@@ -8,6 +8,7 @@ import torch
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
+from datamodules.batching import per_device, training_loader
 from handlab.errors import require_positive
 
 Split = Literal["train", "val", "test"]
@@ -29,7 +30,7 @@ class SplitDataModule(LightningDataModule, ABC):
     def __init__(self, batch_size: int, workers: int = 0) -> None:
         super().__init__()
         require_positive(batch_size=batch_size)
-        self.batch_size, self.workers = batch_size, workers
+        self.batch_size, self.workers, self._seed = batch_size, workers, torch.initial_seed()
 
     @abstractmethod
     def samples(self, split: Split) -> Any:
@@ -47,29 +48,27 @@ class SplitDataModule(LightningDataModule, ABC):
     def check_files(self, split: Split) -> None:
         """Raise now, without decoding any picture, if opening the split would find a file missing."""
 
-    def in_order(self, split: Split) -> DataLoader[Any]:
+    def in_order(self, split: Split, batch_size: int | None = None) -> DataLoader[Any]:
         """Every sample of the split once, by rising `sample` number."""
         # Every pass draws a seed, and with torch's own generator that would change the course of training.
-        return self._loader(self.samples(split), generator=torch.Generator())
+        return DataLoader(
+            self.samples(split), batch_size or self.batch_size, generator=torch.Generator(), **self._options
+        )
 
     def train_dataloader(self) -> DataLoader[Any]:
-        samples, ranks = self.samples("train"), self.trainer.world_size if self.trainer else 1
-        # A short last batch would upset batch normalisation, but it is kept where there is no other.
-        return self._loader(samples, shuffle=True, drop_last=len(samples) >= self.batch_size * ranks)
+        return training_loader(self.samples("train"), self.batch_size, self._seed, self.trainer, **self._options)
 
     def val_dataloader(self) -> DataLoader[Any] | list[DataLoader[Any]]:
-        return self.in_order("val") if self.has_validation() else []
+        return self.in_order("val", per_device(self.batch_size, self.trainer)) if self.has_validation() else []
 
     def test_dataloader(self) -> DataLoader[Any]:
-        return self.in_order("test")
+        return self.in_order("test", per_device(self.batch_size, self.trainer))
 
-    def _loader(self, samples: Any, **order: Any) -> DataLoader[Any]:
-        return DataLoader(
-            samples,
-            self.batch_size,
-            collate_fn=self.collate,
-            num_workers=self.workers,
-            persistent_workers=self.workers > 0,
-            pin_memory=torch.cuda.is_available(),
-            **order,
-        )
+    @property
+    def _options(self) -> dict[str, Any]:
+        return {
+            "collate_fn": self.collate,
+            "num_workers": self.workers,
+            "persistent_workers": self.workers > 0,
+            "pin_memory": torch.cuda.is_available(),
+        }

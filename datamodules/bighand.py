@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from datamodules.base import Split
 from datamodules.catalogue import BIGHAND
 from datamodules.labelled import LabelledDataModule, Part, Recording
-from datamodules.tables import as_joints, read_named_rows
+from datamodules.tables import as_joints, read_named_rows, read_rows
 from handlab.errors import InputError
 from handlab.files import matching
 from handlab.sensing.cameras import PRESETS, Camera
@@ -50,13 +50,19 @@ class BigHandDataModule(LabelledDataModule):
     @cached_property
     def _frames(self) -> tuple[list[Path], NDArray[np.float32]]:
         whole = natsorted(p for p in matching(self.root, "full_annotation/Subject_*/*.txt") if not _is_readme(p))
-        paths, joints = [], []
-        for path in whole or [next(matching(self.root, LABELS_NAME), self.root / "training" / LABELS_NAME)]:
-            names, rows = read_named_rows(path)
-            folder, parts_kept = (self.root / path.parent.name, 2) if whole else (path.parent / "images", 1)
-            paths += [folder.joinpath(*PurePosixPath(name).parts[-parts_kept:]) for name in names]
-            joints.append(as_joints(path, rows, len(HAND21.joints))[:, TO_HAND21])
-        return paths, np.concatenate(joints)
+        if whole:
+            names, joints = zip(*map(self._read_range, whole), strict=True)
+            return [path for paths in names for path in paths], np.concatenate(joints)
+        path = next(matching(self.root, LABELS_NAME), self.root / "training" / LABELS_NAME)
+        listed, rows = read_named_rows(path)
+        return [path.parent / "images" / PurePosixPath(name).name for name in listed], _joints(path, rows)
+
+    def _read_range(self, path: Path) -> tuple[list[Path], NDArray[np.float32]]:
+        """`Subject_1/1 75_loc_shift....txt` labels `Subject_1/1 75/`. Each row starts with its image's number."""
+        folder, rows = self.root / path.parent.name / path.stem.partition("_")[0], read_rows(path)
+        if rows.shape[1] != 1 + 3 * len(HAND21.joints) or (rows[:, 0] % 1).any():
+            raise InputError(f"{path} must have an image's number and then 63 coordinates in each row.")
+        return [folder / f"image_D{number:08.0f}.png" for number in rows[:, 0].tolist()], _joints(path, rows[:, 1:])
 
     def recordings(self, part: Part) -> list[Recording]:
         paths, joints = self._frames
@@ -71,6 +77,10 @@ class BigHandDataModule(LabelledDataModule):
 
     def split_name(self, split: Split) -> str:
         return f"{split}, where the last {self.test_share:.1%} of the labelled frames are the test split"
+
+
+def _joints(path: Path, rows: NDArray[np.float64]) -> NDArray[np.float32]:
+    return as_joints(path, rows, len(HAND21.joints))[:, TO_HAND21]
 
 
 def _is_readme(path: Path) -> bool:

@@ -9,6 +9,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from platformdirs import user_cache_path
+
 from handlab.errors import InputError
 from handlab.files import matching, on_disk
 
@@ -205,14 +207,25 @@ def dataset_named(name: str) -> Dataset:
     return DATASETS[name.lower()]
 
 
+def dataset_of(class_path: str) -> Dataset | None:
+    """The dataset that one of our DataModules reads. Each class's name starts with that of the dataset's main one."""
+    package, _, name = class_path.rpartition(".")
+    ours = DATASETS.values() if package.partition(".")[0] in ("", "datamodules") else ()
+    return next((dataset for dataset in ours if name.startswith(dataset.datamodule.removesuffix("DataModule"))), None)
+
+
 def is_simulated(root: Path) -> bool:
     return on_disk(root / SIMULATED_MARK).is_file()
 
 
-def fingerprint(paths: Iterable[Path]) -> str:
-    """Changes when any of the files is renamed, resized or rewritten. It reads none of them."""
+def cache_folder() -> Path:
+    return Path(os.environ.get("HANDLAB_CACHE") or user_cache_path("handlab"))
+
+
+def fingerprint(paths: Iterable[Path], below: Path | None = None) -> str:
+    """Changes when any of the files is renamed, resized or rewritten, or moved within `below`. It reads none."""
     digest = hashlib.sha256()
     for path in paths:
-        status = path.stat()
-        digest.update(os.fsencode(f"{path.name}\0{status.st_size}\0{status.st_mtime_ns}\0"))
+        name, status = path.relative_to(below).as_posix() if below else path.name, path.stat()
+        digest.update(os.fsencode(f"{name}\0{status.st_size}\0{status.st_mtime_ns}\0"))
     return digest.hexdigest()

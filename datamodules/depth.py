@@ -105,7 +105,7 @@ class DepthDataModule(SplitDataModule):
     """A subclass says which frames make up each split, and what protocol that is.
 
     Args:
-        batch_size: Frames per step, on each device.
+        batch_size: Frames per step, over all devices.
         workers: Loading processes. Crops are cut on the training device, so few or none are needed.
         train_on: Which split's frames to train on. If that includes the test split, training gets no labels.
     """
@@ -162,7 +162,12 @@ class DepthDataModule(SplitDataModule):
         parts = self.parts(split)
         frames = sum(map(len, parts))
         left_out = sum(len(part.frames) for part in parts) - frames
-        return self.describe(split) | {"alignment": "none", "frames": frames, "frames_left_out": left_out}
+        return self.describe(split) | {
+            "cube_mm": self.cube_mm,
+            "alignment": "none",
+            "frames": frames,
+            "frames_left_out": left_out,
+        }
 
     def prepare_data(self) -> None:
         """Under a Trainer, one process builds the caches that the stage needs. Otherwise, all of them."""

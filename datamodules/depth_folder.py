@@ -66,7 +66,7 @@ class DepthFolderDataModule(DepthDataModule):
 
     @cached_property
     def _frames(self) -> DepthFrames:
-        frames, centres = list_frames(self.root), None
+        frames, centres = list_frames(self.root, report=self.hands is None), None
         is_left = [self.hand == "left"] * len(frames)
         if self.hands is not None:
             listed = json.loads(Path(self.hands).read_bytes())["hands"]
@@ -106,7 +106,7 @@ class DepthFolderDataModule(DepthDataModule):
         list_frames(self.root)
 
     def inventory(self) -> list[Count]:
-        return [Count("frames", len(list_frames(self.root)))]
+        return [Count("frames", len(list_frames(self.root, report=True)))]
 
     def examples(self) -> Iterator[Example]:
         """With no labels to draw, a dot marks the hand finder's centre."""

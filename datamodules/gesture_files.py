@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from datamodules.catalogue import DHG, SHREC, Dataset
 from datamodules.tables import as_joints, read_rows
+from handlab.atomic import replacing
 from handlab.errors import InputError
-from handlab.files import on_disk, replacing
+from handlab.files import on_disk
 from handlab.gestures import GESTURES, MANNERS
 from handlab.sensing.cameras import PRESETS, Camera
 from handlab.skeletons import SHREC22
@@ -90,12 +91,21 @@ def _listed(path: Path, columns: int) -> list[list[int]]:
 
 
 def write_trials(layout: Layout, root: Path, trials: Sequence[Trial]) -> None:
+    """Lists that are there already stay as they are."""
+    lists: dict[str, list[tuple[int, ...]]]
     if layout is DHG_LAYOUT:
-        np.savetxt(root / TRIMMING_NAME, [(*trial[:4], trial.rows[0], trial.rows[-1]) for trial in trials], "%d")
-        return
-    for part in ("train", "test"):
-        rows = [(*t[:4], t.gesture, t.label + 1, len(t.rows)) for t in trials if t.is_test == (part == "test")]
-        np.savetxt(root / SHREC_LIST.format(part), rows, "%d")
+        lists = {TRIMMING_NAME: [(*trial[:4], trial.rows[0], trial.rows[-1]) for trial in trials]}
+    else:
+        lists = {
+            SHREC_LIST.format(part): [
+                (*t[:4], t.gesture, t.label + 1, len(t.rows)) for t in trials if t.is_test == (part == "test")
+            ]
+            for part in ("train", "test")
+        }
+    for name, rows in lists.items():
+        if not (root / name).exists():
+            with replacing(root / name) as scratch:
+                np.savetxt(scratch, rows, "%d")
 
 
 def read_world(path: Path) -> Joints:
@@ -103,7 +113,13 @@ def read_world(path: Path) -> Joints:
     joints = as_joints(path, read_rows(path), len(SHREC22.joints))
     if not 0 < (distance := float(np.median(joints[..., 2]))) < _FARTHEST_METRES:
         raise InputError(f"The joints in {path} have a z of about {distance:.3g}. Give x, y and z in metres.")
-    return joints * _STORED_TO_MM
+    x, y, _ = np.median(joints := joints * _STORED_TO_MM, axis=(0, 1))
+    if min(x, y) < 0:
+        raise InputError(
+            f"The hand in {path} would lie outside the picture. "
+            "Measure x and y from its top left corner, with y up, as SHREC does."
+        )
+    return joints
 
 
 def world_path(layout: Layout, root: Path, trial: Trial) -> Path:

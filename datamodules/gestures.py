@@ -34,7 +34,7 @@ class GestureDataModule(SplitDataModule):
     """Holds every sequence in memory, which takes 45 MB for all of SHREC.
 
     Args:
-        batch_size: Sequences per step, on each device.
+        batch_size: Sequences per step, over all devices.
         unshear: Move the principal point from the picture's corner to its middle. DG-STA's authors do not.
     """
 

@@ -69,7 +69,6 @@ class Cutter:
     def __call__(self, photo: NDArray[np.uint8], box: PhotoWindow, index: int) -> tuple[NDArray[np.uint8], PhotoWindow]:
         if self.augmentation == ImageAugmentation():
             return (window := box.scaled(self.padding)).cut(photo, self.size), window
-        # torch seeds each worker anew in each epoch, but alike on every rank.
         rng = np.random.default_rng([int(torch.randint(2**62, ())), index])
         window = self.augmentation.moved(self.augmentation.placed(box, self.padding, photo, rng), rng)
         return self.augmentation.repainted(window.cut(photo, self.size), rng), window
@@ -105,7 +104,7 @@ class CropDataModule(SplitDataModule):
     """The network says how large its crops are.
 
     Args:
-        batch_size: Crops per step, on each device.
+        batch_size: Crops per step, over all devices.
         workers: Loading processes: none on a CPU and up to eight beside a GPU, by default.
         augmentation: How the training crops vary.
     """

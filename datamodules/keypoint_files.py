@@ -1,5 +1,6 @@
 """Folders of hands in the COCO keypoints and YOLO pose formats."""
 
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,10 +17,15 @@ from datamodules.tables import NoRowsError, read_lines, read_rows
 from handlab.errors import InputError, naming
 from handlab.files import files_below, in_real_folder
 from handlab.sensing.photos import PHOTO_SUFFIXES, photo_size
-from handlab.skeletons import HAND21
+from handlab.skeletons import DIGITS, HAND21
 
 Labelled = Iterator[tuple[Split | None, Subject]]
 _JOINTS = len(HAND21.joints)
+_WHOLE_BODY = {"lefthand_kpts": "lefthand_valid", "righthand_kpts": "righthand_valid"}
+_DIGIT_NAMES = {"forefinger": "index", "little": "pinky"}
+_REVERSED = [0, *(joint for chain in DIGITS.values() for joint in HAND21.indices(chain[::-1]))]
+_CLEAR_SHARE = 0.8
+_log = logging.getLogger(__name__)
 _BOX_COLUMNS = 5  # YOLO's class and box
 _FARTHEST_SHARE = 3.0  # of the photo's side; a joint may lie a little outside it
 _SPLIT_WORDS: dict[str, Split] = {
@@ -33,8 +39,12 @@ def read_keypoints(root: Path) -> Labelled:
     """Each hand, with the split that its folder or its list names, if any does."""
     photos = _Photos(root)
     if coco := {name: path for name, path in files_below(root, (".json",)).items() if _is_coco(path)}:
-        return (hand for name, path in coco.items() for hand in _read_coco(path, _split_in(name), photos))
-    return _read_yolo(root, photos)
+        return (
+            hand
+            for name, path in coco.items()
+            for hand in _base_to_tip(_read_coco(path, _split_in(name), photos), path)
+        )
+    return _base_to_tip(_read_yolo(root, photos), root)
 
 
 def _split_in(name: str) -> Split | None:
@@ -71,25 +81,56 @@ class _Photos:
 
 def _is_coco(path: Path) -> bool:
     content = path.read_bytes().replace(b"\0", b"")  # JSON may also be UTF-16
-    return b'"annotations"' in content and b'"keypoints"' in content
+    return b'"annotations"' in content and any(f'"{key}"'.encode() in content for key in ("keypoints", *_WHOLE_BODY))
 
 
 def _read_coco(path: Path, split: Split | None, photos: _Photos) -> Labelled:
     with json_labels(path, "a COCO keypoints file") as content:
         names = {image["id"]: image["file_name"] for image in content["images"]}
         orders = {kind["id"]: _order(kind.get("keypoints", ())) for kind in content.get("categories", ())}
-        for hand in content["annotations"]:
-            if hand.get("keypoints") and not int(hand.get("iscrowd") or 0):
-                table = joint_table(hand["keypoints"], _JOINTS, 3)[orders.get(hand.get("category_id"), slice(None))]
-                photo = photos.find(names[hand["image_id"]], split)
+        for entry in content["annotations"]:
+            for table in _hands_in(entry, orders.get(entry.get("category_id"), slice(None))):
+                photo = photos.find(names[entry["image_id"]], split)
                 folders = photo.parent.relative_to(photos.root).as_posix()
                 yield split or _split_in(folders), Subject.boxed(photo, table[:, :2], table[:, 2] > 0)
 
 
+def _hands_in(entry: dict[str, Any], order: Any) -> list[np.ndarray]:
+    """An annotation is one hand, or in COCO-WholeBody a person with up to two."""
+    if int(entry.get("iscrowd") or 0):
+        return []
+    if _WHOLE_BODY.keys() & entry.keys():
+        keys = [key for key, flag in _WHOLE_BODY.items() if entry.get(key) and entry.get(flag, True)]
+        return [joint_table(entry[key], _JOINTS, 3) for key in keys]
+    return [joint_table(entry["keypoints"], _JOINTS, 3)[order]] if entry.get("keypoints") else []
+
+
 def _order(names: Sequence[str]) -> Any:
-    """Joints that have MediaPipe's names may come in any order."""
-    ours = [re.sub(r"[ -]", "_", name.lower()).replace("_finger", "") for name in names]
+    """Joints that have MediaPipe's names, or mmpose's numbered ones, may come in any order."""
+    ours = [_our_name(name) for name in names]
     return [ours.index(joint) for joint in HAND21.joints] if sorted(ours) == sorted(HAND21.joints) else slice(None)
+
+
+def _our_name(name: str) -> str:
+    digit, *parts = [word for word in re.findall(r"[a-z]+|\d+", name.lower()) if word != "finger"] or [""]
+    digit = _DIGIT_NAMES.get(digit, digit)
+    if digit in DIGITS and parts in (["1"], ["2"], ["3"], ["4"]):
+        return DIGITS[digit][int(parts[0]) - 1]
+    return "_".join([digit, *parts])
+
+
+def _base_to_tip(labelled: Labelled, source: Path) -> Labelled:
+    """RHD's digits run from tip to base under the usual names. The thumb tells: its base lies beside the wrist."""
+    hands, ends = list(labelled), HAND21.indices(("wrist", "thumb_cmc", "thumb_tip"))
+    thumbs = np.reshape([hand.joints_uv[ends] for _, hand in hands if hand.labelled[ends].all()], (-1, 3, 2))
+    to_base, to_tip = np.linalg.norm(thumbs[:, 1:] - thumbs[:, :1], axis=2).T
+    if not len(thumbs) or np.mean(to_tip < to_base) < _CLEAR_SHARE:
+        return iter(hands)
+    _log.warning("The digits in %s run from tip to base, so they are read the other way round.", source)
+    return (
+        (split, hand._replace(joints_uv=hand.joints_uv[_REVERSED], labelled=hand.labelled[_REVERSED]))
+        for split, hand in hands
+    )
 
 
 def _read_yolo(root: Path, photos: _Photos) -> Labelled:

@@ -15,10 +15,9 @@ import h5py
 import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
-from platformdirs import user_cache_path
 
-from datamodules.catalogue import fingerprint
-from handlab.files import replacing
+from datamodules.catalogue import cache_folder, fingerprint
+from handlab.atomic import replacing
 from handlab.progress import tracked
 from handlab.sensing.cameras import Camera
 from handlab.sensing.finder import find_hand
@@ -56,10 +55,6 @@ class Patch(NamedTuple):
     depth_mm: Depth
     intrinsics: NDArray[np.float32]
     centre_xyz_mm: NDArray[np.float32]
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("HANDLAB_CACHE") or user_cache_path("handlab"))
 
 
 class PatchCache:

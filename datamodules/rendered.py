@@ -3,6 +3,7 @@
 from lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
+from datamodules.batching import per_device, training_loader
 from handlab.errors import require_positive
 
 
@@ -10,7 +11,7 @@ class RenderedHandsDataModule(LightningDataModule):
     """Hands out sample numbers, for which the method renders hands. It needs no files.
 
     Args:
-        batch_size: Hands per step, on each device.
+        batch_size: Hands per step, over all devices.
         samples_per_epoch: Every one is new; this only sets how long an epoch is.
         held_out: Hands to validate and test on, the same ones every time.
     """
@@ -21,10 +22,10 @@ class RenderedHandsDataModule(LightningDataModule):
         self.batch_size, self.samples_per_epoch, self.held_out = batch_size, samples_per_epoch, held_out
 
     def _numbers(self, start: int, count: int) -> DataLoader[int]:
-        return DataLoader(range(start, start + count), self.batch_size)  # type: ignore[arg-type]
+        return DataLoader(range(start, start + count), per_device(self.batch_size, self.trainer))  # type: ignore[arg-type]
 
     def train_dataloader(self) -> DataLoader[int]:
-        return self._numbers(0, self.samples_per_epoch)
+        return training_loader(range(self.samples_per_epoch), self.batch_size, 0, self.trainer)
 
     def val_dataloader(self) -> DataLoader[int]:
         return self._numbers(0, self.held_out)

@@ -13,6 +13,7 @@ from handlab.files import on_disk
 
 _LARGEST = 1e9  # no length or count comes near it, and sums of such values stay finite in float32
 _INVALID = "invalid"
+_MOST_UNNAMED = 8  # a longer row that counts from 0 is no row of values
 _NUMBER = re.compile(r"[-+.\d]+([eE][-+]?\d+)?")
 _NAMED = re.compile(r'\s*"?([^\s#"][^\t"]*?\.png)\b(.*)', re.IGNORECASE)
 _DECIMAL_COMMA = re.compile(r"\d,\d[^;\s]*[;\s]+[-+]?\d+,\d")
@@ -59,6 +60,18 @@ def read_named_rows(path: Path) -> tuple[list[str], NDArray[np.float64]]:
     return names, _table(path, _rows(path, unnamed_lines(), allow_headings=False))
 
 
+def read_heading(path: Path, columns: int) -> list[str]:
+    """The last row above the numbers that has a cell for each column, or nothing."""
+    heading: list[str] = []
+    for _, line in read_lines(path):
+        if (cells := _cells(line)) and cells[0] != "#" and not _is_heading(cells):
+            break
+        text = line.strip().removeprefix("#")
+        spaced = [cell for cell in re.split(r"[,;\t]", text.replace('"', "")) if cell.strip()]
+        heading = next((cells for cells in (spaced, _cells(text)) if len(cells) == columns), heading)
+    return heading
+
+
 def count_columns(path: Path) -> int:
     """Of the first row of numbers. 0 for a file that holds something else."""
     try:
@@ -102,6 +115,8 @@ def _rows(
             if allow_headings and _is_heading(cells):
                 continue
             raise InputError(f"{path}, line {number}: {error}. Every cell must be a number.") from None
+        if allow_headings and len(cells) > _MOST_UNNAMED and cells == list(map(str, range(len(cells)))):
+            continue  # pandas numbers the columns that have no name
         if "." not in line and _DECIMAL_COMMA.search(line) and ", " not in line:
             raise InputError(f"{path}, line {number} seems to have decimal commas. Write 1.5, not 1,5.")
         if not all(abs(value) < _LARGEST for value in row):

@@ -13,8 +13,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 from PIL import Image
 
-from datamodules.catalogue import fingerprint
-from datamodules.patch_cache import cache_folder
+from datamodules.catalogue import cache_folder, fingerprint
 from handlab.errors import InputError
 from handlab.progress import tracked
 from handlab.sensing.photo_crops import PhotoWindow

@@ -1,14 +1,17 @@
-"""Listing a user's files, and writing ours so that an interruption never leaves half of one."""
+"""Finding a user's files."""
 
 import os
+from collections import Counter, deque
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 
 from natsort import natsorted, ns
 
 from handlab.errors import InputError
+from handlab.ownership import PRIVATE_NAME, outputs_in
+
+MAX_NAMES_OF_A_FOLDER = 64
 
 
 def files_below(folder: Path, suffixes: tuple[str, ...], every_name: bool = False) -> dict[str, Path]:
@@ -22,20 +25,32 @@ def files_below(folder: Path, suffixes: tuple[str, ...], every_name: bool = Fals
 
 
 def visible_files(folder: Path, every_name: bool = False) -> Iterator[Path]:
-    """Also behind links. A folder with several names counts once, under its own, unless `every_name`."""
-    inside, found = folder.resolve(), {}
-    for top, folders, files in os.walk(folder, followlinks=True):
-        here = Path(top)
-        folders[:] = sorted(name for name in folders if not (name.startswith(".") or _leads_back(here / name)))
-        identity = here if every_name else here.resolve()
-        if identity not in found or identity == inside / here.relative_to(folder):
-            found[identity] = here, files
-    return (here / name for here, files in found.values() for name in files if not name.startswith("."))
+    """Also behind links, and less handlab's own results.
+
+    A folder with several names counts once, under its own, unless `every_name`.
+    """
+    pending, names, results = deque([folder] if folder.is_dir() else []), Counter[Path](), set[Path]()
+    while pending:
+        here = pending.popleft()
+        names[real := here.resolve()] += 1
+        if names[real] > 1 and not every_name:
+            continue
+        if names[real] > MAX_NAMES_OF_A_FOLDER:
+            raise InputError(f"Links give {real} over {MAX_NAMES_OF_A_FOLDER} names below {folder}. Remove some.")
+        _, folders, files = next(os.walk(here), (here, [], []))
+        results.update(outputs_in(here) if PRIVATE_NAME in folders else ())
+        folders_here, files_here = (
+            [path for name in sorted(listed) if not name.startswith(".") and (path := here / name) not in results]
+            for listed in (folders, files)
+        )
+        yield from files_here
+        # Links wait until every real folder has been seen under its own name.
+        pending.extendleft(path for path in reversed(folders_here) if not path.is_symlink())
+        pending.extend(path for path in folders_here if path.is_symlink() and not _leads_back(path))
 
 
-def _leads_back(folder: Path) -> bool:
-    above = folder.absolute().parents if folder.is_symlink() else ()
-    return any(parent.resolve().is_relative_to(folder.resolve()) for parent in above)
+def _leads_back(link: Path) -> bool:
+    return any(parent.resolve().is_relative_to(link.resolve()) for parent in link.absolute().parents)
 
 
 def in_real_folder(path: Path) -> Path:
@@ -65,29 +80,3 @@ def matching(folder: Path, pattern: str) -> Iterator[Path]:
     """`glob` in any letter case, less the hidden names. The pattern may have no letter inside square brackets."""
     caseless = "".join(f"[{sign.lower()}{sign.upper()}]" if sign.isalpha() else sign for sign in pattern)
     return (path for path in folder.glob(caseless) if not path.name.startswith("."))
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path beside `path`, which takes its place only if the block finishes.
-
-    The scratch name is always the same, so what a killed process left behind is reused and not piled up.
-    """
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{path.stem}.partial{path.suffix}")
-    try:
-        yield scratch
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
-
-
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", errors="backslashreplace")
-
-
-def require_empty(folder: Path) -> None:
-    """It may also be missing, or hold hidden files."""
-    if folder.is_file() or any(folder.glob("[!.]*")):
-        raise InputError(f"{folder} is not empty. Give a new folder, so that nothing is overwritten.")

@@ -2,8 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from handlab.errors import InputError
 from handlab.files import files_below
-from handlab.runs.stages import folder_stamp
+from handlab.runs.inputs import folder_stamp
 
 
 @pytest.fixture
@@ -30,4 +31,22 @@ def test_a_folder_can_be_listed_under_every_name(linked):
 def test_a_stamp_changes_with_a_file_behind_a_link(linked):
     before = folder_stamp(linked)
     Path("disk/c.png").write_text("changed")
+    assert folder_stamp(linked) != before
+
+
+def test_folders_that_each_link_twice_to_the_next_are_walked_once_or_refused():
+    for level in range(30):
+        Path(f"f{level}").mkdir()
+        Path(f"f{level}/a.png").touch()
+        for name in ("x", "y"):
+            Path(f"f{level}", name).symlink_to(f"../f{level + 1}")
+    assert len(files_below(Path("f0"), (".png",))) == 30
+    with pytest.raises(InputError, match="over 64 names"):
+        files_below(Path("f0"), (".png",), every_name=True)
+
+
+def test_a_stamp_changes_when_a_file_moves_to_another_folder(linked):
+    before = folder_stamp(linked)
+    Path("top/take").rename("top/val")
+    Path("top/latest").unlink()
     assert folder_stamp(linked) != before

@@ -3,6 +3,7 @@ citation: >-
   Ren et al., A Dual-Branch Self-Boosting Framework for Self-Supervised 3D Hand Pose Estimation,
   IEEE Transactions on Image Processing, 2022.
 
+paper: {hand_model: MANO, poses: BigHand, centres: V2V-PoseNet}
 scales:
   paper:
     seeds: 5

@@ -3,6 +3,7 @@ citation: >-
   Table VIII of Ren et al., A Dual-Branch Self-Boosting Framework for Self-Supervised 3D Hand Pose Estimation, 2022,
   with Chen et al., Construct Dynamic Graphs for Hand Gesture Recognition via Spatial-Temporal Attention, BMVC 2019.
 
+paper: {hand_model: MANO, poses: BigHand}
 scales:
   paper: {seeds: 3}
   laptop:

@@ -1,6 +1,7 @@
 title: "TriPose-Net: 3D body pose from three views with no 3D labels"
 citation: TriPose-Net, PLOS ONE, 2024, doi 10.1371/journal.pone.0310831.
 
+paper: {ranges: standard}
 scales:
   paper: {seeds: 3}
   laptop: {}

@@ -7,7 +7,6 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from handlab.cli.options import add_recording_options, camera_in, positive
-from handlab.files import require_empty
 
 EXAMPLE = "handlab adapt recording/ --camera kinect2 --out adapted/"
 
@@ -23,8 +22,7 @@ def run(options: Namespace) -> None:
     from handlab.sensing.recordings import list_frames
 
     camera_in(options)
-    frames = list_frames(options.input)
-    require_empty(options.out)
+    frames = list_frames(options.input, report=True)
 
     from handlab.runs.adapt import AdaptRequest, adapt
 

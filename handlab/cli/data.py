@@ -7,6 +7,7 @@ from typing import Any
 from datamodules.catalogue import DEPTH_FOLDER, Dataset, dataset_named
 from handlab.cli.options import count, positive
 from handlab.errors import InputError
+from handlab.ownership import require_replaceable
 
 EXAMPLE = "handlab data simulate nyu data/nyu-simulated && handlab data check nyu data/nyu-simulated"
 _ACTIONS = {
@@ -79,8 +80,7 @@ def _simulate(dataset: Dataset, options: Namespace) -> None:
 def _fit_poses(dataset: Dataset, options: Namespace) -> None:
     if dataset is DEPTH_FOLDER or dataset.depth_datamodule or not dataset.has_depth:
         raise InputError(f"{dataset.name} has no 3D hand labels to fit poses to.")
-    if options.out.exists():
-        raise InputError(f"{options.out} exists. Give a new file as --out.")
+    require_replaceable(options.out)
     if options.out.suffix.lower() != ".safetensors":
         raise InputError(f"A pose bank is a safetensors file: give --out {options.out.with_suffix('.safetensors')}.")
     root = dataset.locate(options.root)
@@ -105,9 +105,9 @@ def _regenerate(dataset: Dataset, options: Namespace) -> None:
 
 def _check(dataset: Dataset, options: Namespace) -> None:
     data = _opened(dataset, options)
-    from handlab.runs.data_check import check_data
+    from handlab.runs.data_check import check_data, default_picture
 
-    check_data(data, options.out or Path("runs") / f"check-{dataset.name}.png")
+    check_data(data, options.out or default_picture(dataset.name))
 
 
 def _prepare(dataset: Dataset, options: Namespace) -> None:

@@ -7,8 +7,6 @@ from argparse import ArgumentParser, Namespace
 from itertools import count
 from pathlib import Path
 
-from handlab.files import require_empty
-
 EXAMPLE = "handlab demo --out my-demo"
 
 
@@ -18,7 +16,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     out = options.out or next(path for n in count(1) if not (path := Path(f"runs/demo-{n}")).exists())
-    require_empty(out)
 
     from handlab.runs.demo import run_demo
 

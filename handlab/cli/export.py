@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from handlab.errors import InputError
+from handlab.ownership import require_replaceable
 
 EXAMPLE = "handlab export --weights adapted/ --out hand.onnx"
 
@@ -12,17 +13,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--weights", metavar="W", help="a weights file, checkpoint or run folder (default: packaged)")
     parser.add_argument("--out", type=Path, required=True, metavar="MODEL.onnx")
     parser.add_argument("--int8", action="store_true", help="DSF and AWR: convolutions in eight bits, which is faster")
-    parser.add_argument("--overwrite", action="store_true", help="replace that file if it exists")
+    parser.add_argument("--overwrite", action="store_true", help="replace that file if it is an earlier export")
 
 
 def run(options: Namespace) -> None:
     if options.out.suffix.lower() != ".onnx" or options.out.is_dir():
         raise InputError(f"--out names the file to write, such as {options.out / 'hand.onnx'}.")
-    if options.out.exists() and not options.overwrite:
-        raise InputError(f"{options.out} exists. Choose another --out, or add --overwrite.")
 
-    from handlab.inference.export import export_onnx
+    from handlab.inference.export import export_onnx, is_exported
     from handlab.inference.networks import load_pose_network
 
+    require_replaceable(options.out, is_exported)
+    if options.out.exists() and not options.overwrite:
+        raise InputError(f"{options.out} exists. Choose another --out, or add --overwrite.")
     difference = export_onnx(load_pose_network(options.weights), options.out, options.int8)
     print(f"Wrote {options.out}. ONNX Runtime and torch agree within {difference}.")

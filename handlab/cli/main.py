@@ -4,6 +4,8 @@ import argparse
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
 
 from handlab import __version__
 from handlab.errors import InputError
@@ -52,6 +54,7 @@ def build_parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str]) -> int:
     """Run one command and return its exit status."""
     try:
+        _require_our_datamodules()
         if arguments and arguments[0] in TRAINER_VERBS:
             from handlab.runs.trainer import run_trainer
 
@@ -65,6 +68,17 @@ def main(arguments: Sequence[str]) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     return 0
+
+
+def _require_our_datamodules() -> None:
+    """The name is a common one, and `python -m` looks in the working directory first."""
+    spec = find_spec("datamodules")
+    places = [Path(place) for place in spec.submodule_search_locations or [str(spec.origin)]] if spec else []
+    if places and not (places[0] / "catalogue.py").is_file():
+        raise InputError(
+            f"{places[0]} hides handlab's own `datamodules` package. "
+            "Use the `handlab` command or `python -P -m handlab`, or rename yours."
+        )
 
 
 def run() -> None:

@@ -7,7 +7,7 @@ from typing import Any
 from handlab.errors import InputError
 from handlab.sensing.cameras import PRESETS, Camera, as_camera
 
-_CAMERAS = f"fx,fy,cx,cy, an Open3D or ROS calibration file, or one of {', '.join(PRESETS)}"
+_CAMERAS = f"fx,fy,cx,cy, a calibration file, or one of {', '.join(PRESETS)}"
 
 
 def count(text: str) -> int:
@@ -56,6 +56,15 @@ def add_overrides(parser: ArgumentParser, summary: str) -> None:
         "--set", type=assignment, nargs="+", action="extend", default=[], metavar="KEY=VALUE", help=summary
     )
     parser.add_argument("--wandb", metavar="PROJECT", help="also log to this Weights & Biases project")
+
+
+def add_code_choice(parser: ArgumentParser) -> None:
+    """What to do with stages whose code has changed since they ran. With neither, the command stops and asks."""
+    choice = parser.add_mutually_exclusive_group()
+    summaries = {"reuse": "keep stages whose code has changed since they ran", "redo": "run them again, in new folders"}
+    for name, summary in summaries.items():
+        choice.add_argument(f"--{name}", dest="on_change", action="store_const", const=name, help=summary)
+    parser.set_defaults(on_change="stop")
 
 
 def overrides_in(options: Namespace) -> dict[str, Any]:

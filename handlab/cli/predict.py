@@ -12,7 +12,6 @@ from handlab.cli.options import add_recording_options, camera_in
 from handlab.errors import InputError
 
 EXAMPLE = "handlab predict recording/ --camera kinect2 --out joints/"
-_OUTPUTS = ("joints.csv", "frames.csv", "overlays", "meshes", "animation.gif")
 _DEPTH_OPTIONS = ("camera", "depth_scale", "fast", "smooth", "mesh")
 
 
@@ -24,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--smooth", action="store_true", help="steady the joints and the mesh over time")
     parser.add_argument("--mesh", action="store_true", help="also write each mesh as OBJ")
     parser.add_argument("--no-overlay", action="store_true", help="write no pictures")
-    parser.add_argument("--overwrite", action="store_true", help="replace earlier results in DIR")
+    parser.add_argument("--overwrite", action="store_true", help="replace earlier results in DIR, and nothing else")
 
 
 def run(options: Namespace) -> None:
@@ -46,10 +45,8 @@ def _name_gestures(options: Namespace, network: Any) -> None:
     from handlab.runs.gesture_prediction import predict_gestures
 
     _refuse(options, (*_DEPTH_OPTIONS, "box"), "skeleton files")
-    if (table := options.out / GESTURES_NAME).exists() and not options.overwrite:
-        raise InputError(f"{options.out} already holds results. Choose another --out, or add --overwrite.")
-    named, unreadable = predict_gestures(network, options.input, options.out)
-    print(f"{named} named{f', {unreadable} unreadable' if unreadable else ''}: see {table}")
+    named, unreadable = predict_gestures(network, options.input, options.out, options.overwrite)
+    print(f"{named} named{f', {unreadable} unreadable' if unreadable else ''}: see {options.out / GESTURES_NAME}")
 
 
 def _find_keypoints(options: Namespace, network: Any) -> None:
@@ -59,18 +56,18 @@ def _find_keypoints(options: Namespace, network: Any) -> None:
     from handlab.sensing.photos import list_photos
 
     _refuse(options, _DEPTH_OPTIONS, "colour photos")
-    files = list_photos(options.input, passing_over=options.out / "overlays")
-    _guard_earlier_results(options)
+    files = list_photos(options.input)
     reuse_freed_memory()
-    statuses = predict_photos(PhotoEstimator(network), files, options.out, options.box, not options.no_overlay)
+    statuses = predict_photos(
+        PhotoEstimator(network), files, options.out, options.box, not options.no_overlay, options.overwrite
+    )
     _sum_up(options, statuses, "The network is sure of nothing there. If the subject is small, give --box.")
 
 
 def _find_hands(options: Namespace, network: Any) -> None:
     from handlab.sensing.recordings import list_frames
 
-    camera, frames = camera_in(options), list_frames(options.input)
-    _guard_earlier_results(options)
+    camera, frames = camera_in(options), list_frames(options.input, report=True)
 
     from handlab.inference.estimator import HandEstimator
     from handlab.inference.predictions import Prediction
@@ -79,20 +76,12 @@ def _find_hands(options: Namespace, network: Any) -> None:
     choices = {name: getattr(options, name) for name in ("hand", "depth_scale", "box", "smooth")}
     job = Prediction(estimator, camera, **choices, meshes=options.mesh, overlays=not options.no_overlay)
     advice = "A hand must be 0.1 to 1.5 m away and clear of other things. Otherwise give --box, or check --camera."
-    _sum_up(options, job.run(frames, options.out), advice)
+    _sum_up(options, job.run(frames, options.out, options.overwrite), advice)
 
 
 def _refuse(options: Namespace, names: tuple[str, ...], input_kind: str) -> None:
     if given := [name for name in names if getattr(options, name)] + ["hand"] * (options.hand != "auto"):
         raise InputError(f"These weights read {input_kind}, not depth. Leave --{given[0].replace('_', '-')} out.")
-
-
-def _guard_earlier_results(options: Namespace) -> None:
-    earlier = [options.out / name for name in _OUTPUTS if (options.out / name).exists()]
-    if earlier and not (options.out / "frames.csv").exists():
-        raise InputError(f"{earlier[0]} exists and is not from an earlier prediction. Choose another --out.")
-    if earlier and not options.overwrite:
-        raise InputError(f"{options.out} already holds results. Choose another --out, or add --overwrite.")
 
 
 def _sum_up(options: Namespace, statuses: Counter[str], advice_if_none: str) -> None:

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from handlab.cli.options import add_overrides, count, overrides_in
+from handlab.cli.options import add_code_choice, add_overrides, count, overrides_in
 
 EXAMPLE = "handlab sweep experiments/dsf/sweeps/losses.yaml --local --set data.root=/data/nyu"
 
@@ -14,6 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--count", type=count, metavar="N", help="at most this many trials")
     parser.add_argument("--seed", type=int, default=0, help="of a local random sweep")
     parser.add_argument("--out", type=Path, metavar="DIR", help="of a local sweep (default: runs/sweep-NAME)")
+    add_code_choice(parser)
     add_overrides(parser, "change every trial's config")
 
 
@@ -25,6 +26,6 @@ def run(options: Namespace) -> None:
     sweep = Sweep(shipped_or_own(options.file))
     if options.local:
         out = options.out or Path("runs") / f"sweep-{sweep.path.stem}"
-        run_locally(sweep, overrides_in(options), options.count, options.seed, out)
+        run_locally(sweep, overrides_in(options), options.count, options.seed, out, options.on_change)
     else:
         run_on_wandb(sweep, overrides_in(options), options.count)

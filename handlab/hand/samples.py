@@ -181,7 +181,7 @@ class HandSampler:
 
 
 def _for_some(crop: Tensor, chosen: Tensor, change: Callable[[Tensor, Draws], Tensor], draws: Draws) -> Tensor:
-    """A CPU saves work by picking the crops out. A GPU would have to stop and count them."""
-    if not crop.is_cpu:
+    """One CPU saves work by picking the crops out. A GPU would have to stop and count them."""
+    if not crop.is_cpu or draws.share:
         return torch.where(chosen[:, None, None], change(crop, draws), crop)
     return crop.index_put((chosen,), change(crop[chosen], draws)) if chosen.any() else crop

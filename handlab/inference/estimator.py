@@ -17,14 +17,16 @@ from handlab.inference.hands import Hand, SideChoice
 from handlab.inference.networks import load_depth_network
 from handlab.inference.posing import Poser
 from handlab.inference.smoothing import Smoother
+from handlab.inference.units import check_unit_of_arrays, is_credible
 from handlab.methods.dsf.network import DSFNetwork
-from handlab.methods.packaged import PACKAGED
 from handlab.methods.pose_network import PoseNetwork
+from handlab.methods.weight_files import PACKAGED
 from handlab.sensing.cameras import Camera, CameraLike, as_camera
 from handlab.sensing.finder import Box
 from handlab.sensing.frames import Depth, cleaned
 from handlab.sensing.lenses import to_pixels, undistorted
 
+_DOUBTFUL_FRAMES = 3
 BoxLike = Sequence[float] | None
 Stack = np.ndarray[tuple[int, int, int], Any]
 
@@ -38,6 +40,8 @@ class HandEstimator:
     """
 
     def __init__(self, network: PoseNetwork, device: str = "cpu", fast: bool = False) -> None:
+        if torch.device(device).type == "mps":
+            raise InputError('The renderer needs operations that MPS lacks. Give device="cpu".')
         self.network, self.fast = network.to(device).eval(), fast
         self.has_mesh = isinstance(network, DSFNetwork)
         self.poser = Poser(network if isinstance(network, DSFNetwork) else DSFNetwork.load(PACKAGED), device)
@@ -113,12 +117,15 @@ class HandEstimator:
             previous: The result for the frame before, from which the hand is followed. `tracker` remembers more.
             box: Left, top, width and height of the pixels in which the hand is.
         """
-        if _is_batch(depth_mm):
-            camera = as_camera(camera)
-            return [self.tracker(camera, hand, depth_scale, box, measure_fit=True)(frame) for frame in depth_mm]
-        tracker = self.tracker(camera, hand, depth_scale, box, measure_fit=True)
-        tracker.follower.last = previous
-        return tracker(depth_mm)
+        camera, is_batch, hands = as_camera(camera), _is_batch(depth_mm), []
+        frames = depth_mm if is_batch else [depth_mm]
+        for frame in frames:
+            tracker = self.tracker(camera, hand, depth_scale, box, measure_fit=True)
+            tracker.follower.last = None if is_batch else previous
+            hands.append(tracker(frame))
+        if previous is None and any(hands) and not any(map(is_credible, filter(None, hands))):
+            check_unit_of_arrays(self.poser, frames, camera, depth_scale)
+        return hands if is_batch else hands[0]
 
     def with_own_joints(self, hand: Hand, depth_mm: Depth, camera: Camera) -> Hand:
         """A network with no hand model is shown the crop that it was trained on: upright, at the finder's centre."""
@@ -139,10 +146,17 @@ class HandTracker:
     def __init__(self, estimator: HandEstimator, follower: Follower, depth_scale: float | None, smooth: bool) -> None:
         self.estimator, self.follower, self.depth_scale = estimator, follower, depth_scale
         self._smoother = Smoother(follower.camera) if smooth else None
+        self._doubtful: list[np.ndarray] | None = []  # the frames with a hand, until the unit is settled
 
     def __call__(self, depth_mm: ArrayLike) -> Hand | None:
         camera = self.follower.camera
-        return self.on_clean_frame(undistorted(cleaned(depth_mm, self.depth_scale, camera), camera))
+        hand = self.on_clean_frame(undistorted(cleaned(depth_mm, self.depth_scale, camera), camera))
+        if hand and self._doubtful is not None:
+            self._doubtful = None if is_credible(hand) else [*self._doubtful, np.array(depth_mm)]
+        if self._doubtful and len(self._doubtful) >= _DOUBTFUL_FRAMES:
+            check_unit_of_arrays(self.estimator.poser, self._doubtful, camera, self.depth_scale)
+            self._doubtful = None
+        return hand
 
     @torch.inference_mode()
     @full_precision

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from handlab.atomic import replacing
 from handlab.errors import InputError
-from handlab.files import replacing
 from handlab.inference.depth_graph import FrameToJoints
 from handlab.inference.photo_graph import PhotoToJoints
 from handlab.inference.quantisation import quantisable, quantise
@@ -29,8 +29,7 @@ _CHECKED_FRAMES, _CALIBRATION_FRAMES = 5, 40
 
 def export_onnx(network: Any, out: Path, int8: bool = False) -> str:
     """Write the file once it agrees with torch on frames of another size and number. Returns how closely."""
-    if missing := [name for name in _NEEDS if find_spec(name) is None]:
-        raise InputError(f"Exporting needs {', '.join(missing)}. Run: pip install {' '.join(_NEEDS)}")
+    _require_onnx()
     if int8 and not isinstance(network, DSFNetwork | AWRNetwork):
         raise InputError("--int8 is for DSF and AWR, whose ranges rendered hands can set. Leave it out.")
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -50,6 +49,24 @@ def export_onnx(network: Any, out: Path, int8: bool = False) -> str:
                 f"ONNX Runtime and torch differ by {difference:.3f} {graph.unit}, so {out} was not written."
             )
     return f"{difference:.4f} {graph.unit}"
+
+
+def is_exported(path: Path) -> bool:
+    """Whether a file has the inputs and the metadata that `export_onnx` gives it."""
+    _require_onnx()
+    import onnx
+
+    try:
+        model = onnx.load(path, load_external_data=False)
+    except Exception:  # protobuf has its own exceptions for a foreign file
+        return False
+    has_our_inputs = tuple(value.name for value in model.graph.input) in (FrameToJoints.inputs, PhotoToJoints.inputs)
+    return has_our_inputs and {"joints", "crop_size"} <= {entry.key for entry in model.metadata_props}
+
+
+def _require_onnx() -> None:
+    if missing := [name for name in _NEEDS if find_spec(name) is None]:
+        raise InputError(f"Exporting needs {', '.join(missing)}. Run: pip install {' '.join(_NEEDS)}")
 
 
 def _quantise(graph: Graph, path: Path, nodes: list[str]) -> None:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from handlab.files import replacing
+from handlab.atomic import replacing
 from handlab.gestures import NAMES
 from handlab.inference.tables import GESTURES_NAME, as_text, gestures_table
 from handlab.methods.gesture.network import GestureNetwork

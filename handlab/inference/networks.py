@@ -13,10 +13,10 @@ from handlab.methods.gesture.streams import Streams
 from handlab.methods.heatmaps.crop_network import CropNetwork
 from handlab.methods.network import Network
 from handlab.methods.nsrm.network import NSRM
-from handlab.methods.packaged import PACKAGED
 from handlab.methods.pose_network import PoseNetwork
 from handlab.methods.stored import read_stored
 from handlab.methods.tripose.network import TriPose2D, TriPose3D
+from handlab.methods.weight_files import PACKAGED
 
 _KINDS: list[type[Network]] = [DSFNetwork, AWRNetwork, DepthGAN, CPM, DPN, NSRM, TriPose2D, TriPose3D, DGSTA, Streams]
 NETWORKS = {kind.method: kind for kind in _KINDS}

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from handlab.errors import InputError
-from handlab.inference.outputs import Outputs, outputs_in
+from handlab.inference.outputs import ANIMATION_NAME, Outputs, overlay_name, writing_predictions
 from handlab.inference.photos import Box, Keypoints, PhotoEstimator
 from handlab.progress import tracked
-from handlab.sensing.photos import Photo, photos_in
+from handlab.sensing.photos import VIDEO_SUFFIXES, Photo, photos_in
 from handlab.sensing.recordings import Frame
 from handlab.viz.bodies import with_other_sides
 from handlab.viz.keypoints import draw_keypoints
@@ -17,10 +17,18 @@ _OVERLAY_SIDES = (384, 960)
 
 
 def predict_photos(
-    estimator: PhotoEstimator, files: Mapping[str, Path], out: Path, box: Box = None, overlays: bool = True
+    estimator: PhotoEstimator,
+    files: Mapping[str, Path],
+    out: Path,
+    box: Box = None,
+    overlays: bool = True,
+    overwrite: bool = False,
 ) -> Counter[str]:
     """Count the frames by status. `box` holds for each photo, and in a video until the subject is first found."""
-    with outputs_in(out) as outputs:
+    videos = [name for name, path in files.items() if path.suffix.lower() in VIDEO_SUFFIXES]
+    planned = [*map(overlay_name, files), *(overlay_name(f"{name}#0") for name in videos)]
+    planned += [ANIMATION_NAME] if videos else []
+    with writing_predictions(out, planned if overlays else [], overwrite) as outputs:
         for name, path in tracked(list(files.items()), "Predicting"):
             found, where = None, box
             for frame, photo in photos_in(name, path):

@@ -10,8 +10,8 @@ import numpy as np
 from handlab.errors import InputError
 from handlab.inference.estimator import BoxLike, HandEstimator
 from handlab.inference.hands import Hand, SideChoice
-from handlab.inference.outputs import MESHES, Outputs, outputs_in
-from handlab.inference.units import check_unit
+from handlab.inference.outputs import ANIMATION_NAME, Outputs, mesh_name, overlay_name, writing_predictions
+from handlab.inference.units import check_unit_of_files, is_credible
 from handlab.progress import tracked
 from handlab.sensing.cameras import Camera
 from handlab.sensing.frames import Depth
@@ -34,11 +34,14 @@ class Prediction:
     meshes: bool = False
     overlays: bool = True
 
-    def run(self, frames: Sequence[Frame], out: Path) -> Counter[str]:
+    def run(self, frames: Sequence[Frame], out: Path, overwrite: bool = False) -> Counter[str]:
         """Count the frames by status. Earlier results in `out` are replaced only once every frame is done."""
         if self.meshes and not self.estimator.has_mesh:
             raise InputError("These weights have no hand model, so leave --mesh out.")
-        with outputs_in(out) as outputs:
+        namers = [mesh_name] * self.meshes + [overlay_name] * self.overlays
+        planned = [name(frame.name) for frame in frames for name in namers]
+        planned += [ANIMATION_NAME] if self.overlays and len(frames) > 1 else []
+        with writing_predictions(out, planned, overwrite) as outputs:
             for frame, depth_mm, hand in self.hands(frames):
                 if isinstance(depth_mm, InputError):
                     outputs.unreadable(frame.name, depth_mm)
@@ -46,12 +49,22 @@ class Prediction:
                     self._write(outputs, frame.name, depth_mm, hand)
                 else:
                     outputs.frame(frame.name, "no_hand")
-            if outputs.statuses["no_hand"] and not outputs.statuses["ok"]:
-                check_unit(self.estimator, frames, self.camera, self.depth_scale)
         return outputs.statuses
 
     def hands(self, frames: Sequence[Frame]) -> Iterator[tuple[Frame, Depth | InputError, Hand | None]]:
-        """Each frame, straightened or else with what is wrong with it, and its hand."""
+        """Each frame, straightened or else with what is wrong with it, and its hand. A wrong unit raises."""
+        check_unit_of_files(self.estimator.poser, frames, self.camera, self.depth_scale)
+        found, credible = [], set()
+        for frame, depth_mm, hand in self._tracked(frames):
+            if hand and frame.sequence not in credible:
+                found.append(frame)
+                credible |= {frame.sequence} if is_credible(hand) else set()
+            yield frame, depth_mm, hand
+        # The first check may have missed a hand that is seldom in view, or a sequence with a unit of its own.
+        if doubtful := [frame for frame in found if frame.sequence not in credible]:
+            check_unit_of_files(self.estimator.poser, doubtful, self.camera, self.depth_scale)
+
+    def _tracked(self, frames: Sequence[Frame]) -> Iterator[tuple[Frame, Depth | InputError, Hand | None]]:
         sequence = None
         readings = read_frames(frames, self.depth_scale, self.camera)
         for frame, depth_mm in zip(tracked(frames, "Predicting"), readings, strict=True):
@@ -69,7 +82,7 @@ class Prediction:
         confidence = hand.confidence if self.estimator.has_mesh else None
         outputs.joints(name, self.estimator.joint_names, hand.joints_uv, hand.joints_xyz_mm, confidence)
         if self.meshes:
-            _write_mesh(outputs.place(MESHES, f"{name}.obj"), hand)
+            _write_mesh(outputs.place(mesh_name(name)), hand)
         if self.overlays:
             outputs.overlay(name, self.picture(depth_mm, hand))
 

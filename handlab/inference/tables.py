@@ -11,19 +11,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 JOINTS_NAME, FRAMES_NAME, GESTURES_NAME = "joints.csv", "frames.csv", "gestures.csv"
+JOINTS_HEADING = "frame,joint,u,v,x_mm,y_mm,z_mm,confidence"
+FRAMES_HEADING = "frame,status,hand,fit_mm,overlap"
+GESTURES_HEADING = "sequence,gesture,confidence"
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def joints_table(path: Path) -> AbstractContextManager[Any]:
-    return _table(path, "frame,joint,u,v,x_mm,y_mm,z_mm,confidence")
+    return _table(path, JOINTS_HEADING)
 
 
 def frames_table(path: Path) -> AbstractContextManager[Any]:
-    return _table(path, "frame,status,hand,fit_mm,overlap")
+    return _table(path, FRAMES_HEADING)
 
 
 def gestures_table(path: Path) -> AbstractContextManager[Any]:
-    return _table(path, "sequence,gesture,confidence")
+    return _table(path, GESTURES_HEADING)
+
+
+def has_heading(path: Path, heading: str) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(heading) + 1) == f"{heading}\n".encode()
 
 
 def joint_rows(

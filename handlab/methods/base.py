@@ -11,12 +11,14 @@ from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor
 
 from handlab.batches import DepthBatch
+from handlab.distributed import Share, is_distributed, mean_over_devices, summed_over_devices
 from handlab.errors import DivergedError, InputError
 from handlab.geometry.draws import Draws
 from handlab.methods.network import Network
 from handlab.methods.optimisation import Optimisation
-from handlab.methods.stored import DESCRIPTION_KEY, WEIGHTS_NAME
+from handlab.methods.stored import DESCRIPTION_KEY, TRAINING_KEY, StoredNetwork
 from handlab.methods.terms import Terms
+from handlab.methods.weight_files import WEIGHTS_NAME
 from handlab.viz.keypoints import Picture
 
 
@@ -51,7 +53,7 @@ class Phase(LightningModule, ABC):
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         trained = (parameter for parameter in self.parameters() if parameter.requires_grad)
-        return self.optimisation.build(trained, self.iterations, self.has_bfloat16)
+        return self.optimisation.build(trained, self.iterations, self.has_bfloat16, not self.trainer.gradient_clip_val)
 
     @property
     def has_bfloat16(self) -> bool:
@@ -70,9 +72,30 @@ class Phase(LightningModule, ABC):
     def is_logging_step(self) -> bool:
         return (self.iteration + 1) % self.trainer.log_every_n_steps == 0  # type: ignore[attr-defined]
 
+    @property
+    def share(self) -> Share | None:
+        """This device's rows of each training batch, or None if it has them all."""
+        share = self._batch_share() if is_distributed() else None
+        return share if share and share.size < share.total else None
+
+    def _batch_share(self) -> Share:
+        """A loader that is not one of ours gives each device a batch of its own."""
+        loader, ranks = self.trainer.train_dataloader, self.trainer.world_size
+        own = getattr(getattr(loader, "sampler", None), "share", None)
+        return own or Share.of((getattr(loader, "batch_size", None) or 1) * ranks, self.global_rank, ranks)
+
+    def training_facts(self) -> dict[str, Any]:
+        trainer: Any = self.trainer
+        batch_size = self._batch_share().total * trainer.accumulate_grad_batches
+        return {"devices": trainer.world_size, "batch_size": batch_size, "precision": trainer.precision}
+
     def step_draws(self, batch_index: int) -> Draws:
-        """Random numbers that differ between steps and ranks, and repeat when a run is resumed."""
-        return Draws(self.seed, self.iteration, batch_index, self.global_rank, device=self.device)
+        """Random numbers that differ between steps and samples, and repeat when a run is resumed."""
+        return Draws(self.seed, self.iteration, batch_index, 0, device=self.device, share=self.share)
+
+    @classmethod
+    def check_settings(cls, settings: Mapping[str, Any]) -> None:
+        """Raise now for what building it would lack, other than weights that earlier stages have yet to make."""
 
     def require_frames(self, batch: object) -> None:
         if not isinstance(batch, DepthBatch):
@@ -85,6 +108,8 @@ class Phase(LightningModule, ABC):
         if not terms:
             raise InputError("Every loss weight is 0, so there is nothing to train.")
         values = torch.stack(list(terms.values()))
+        if share := self.share:
+            values = values * share.weight
         # The verdict stays on the device until it is asked for, so that steps do not wait on it.
         broken = ~values.isfinite()
         earlier = self._first_broken_terms.get(tuple(terms), broken)
@@ -92,13 +117,15 @@ class Phase(LightningModule, ABC):
         total = values.sum()
         if self.is_logging_step:
             self._stop_if_broken()
-            self.log_dict({f"train/{term}": value for term, value in terms.items()})
-            self.log(f"train/{name}", total, prog_bar=True)
+            logged = mean_over_devices(values.detach())
+            self.log_dict({f"train/{term}": value for term, value in zip(terms, logged, strict=True)})
+            self.log(f"train/{name}", logged.sum(), prog_bar=True)
         return total
 
     def _stop_if_broken(self) -> None:
         for names, flags in self._first_broken_terms.items():
-            if broken := [name for name, flag in zip(names, flags.tolist(), strict=True) if flag]:
+            anywhere = summed_over_devices(flags.float()).tolist()  # so that no device goes on alone
+            if broken := [name for name, flag in zip(names, anywhere, strict=True) if flag]:
                 raise DivergedError(
                     f"Training stopped by step {self.iteration}: the loss term {', '.join(broken)} is not finite. "
                     "Lower --model.optimisation.lr or that term's weight, or use --trainer.precision 32-true."
@@ -122,7 +149,11 @@ class Phase(LightningModule, ABC):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         self._stop_if_broken()
-        checkpoint[DESCRIPTION_KEY] = self.network.stored().description
+        checkpoint[DESCRIPTION_KEY] = self._stored().description
+
+    def _stored(self) -> StoredNetwork:
+        description, tensors = self.network.stored()
+        return StoredNetwork(description | {TRAINING_KEY: self.training_facts()}, tensors)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         # Tensors of the right shapes would load even where the network is fed differently.
@@ -136,7 +167,7 @@ class Phase(LightningModule, ABC):
     def on_train_end(self) -> None:
         self._stop_if_broken()
         if folder := self.output_folder():
-            self.network.stored().write(folder / WEIGHTS_NAME)
+            self._stored().write(folder / WEIGHTS_NAME)
 
     def output_folder(self) -> Path | None:
         """The run's folder, for the one process that may write there. Every rank must call this."""

@@ -53,7 +53,10 @@ class Optimisation:
             return rise * min(max(steps - step, 0) / max(steps * (1 - self.drop_at), 1), 1)
         return rise * (1 + math.cos(math.pi * min(step / steps, 1))) / 2
 
-    def build(self, parameters: Iterable[nn.Parameter], steps: int, has_bfloat16: bool) -> OptimizerLRSchedulerConfig:
+    def build(
+        self, parameters: Iterable[nn.Parameter], steps: int, has_bfloat16: bool, fused: bool = True
+    ) -> OptimizerLRSchedulerConfig:
+        """Lightning cannot clip the gradients of a `fused` optimiser in mixed precision."""
         optimiser: torch.optim.Optimizer
         if self.optimiser == "muon":
             kind = muon.Muon if has_bfloat16 else _Float32Muon
@@ -62,7 +65,7 @@ class Optimisation:
             optimiser = torch.optim.SGD(parameters, self.lr, self.momentum, weight_decay=self.weight_decay)
         else:
             betas = (self.momentum, 0.999)
-            optimiser = torch.optim.AdamW(parameters, self.lr, betas, weight_decay=self.weight_decay, fused=True)
+            optimiser = torch.optim.AdamW(parameters, self.lr, betas, weight_decay=self.weight_decay, fused=fused)
         scheduler = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: self.factor(step, max(steps, 1)))
         return {"optimizer": optimiser, "lr_scheduler": {"scheduler": scheduler, "interval": "step"}}
 

@@ -4,16 +4,15 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from natsort import natsorted
 from torch import Tensor
 
 from handlab.errors import InputError, require_format
-from handlab.methods.packaged import PACKAGED, PACKAGED_FILE
+from handlab.methods.weight_files import WEIGHTS_NAME, find_weights
 from handlab.tensor_files import read_tensors, write_tensors
 
 FORMAT = 1
 DESCRIPTION_KEY = "handlab"
-WEIGHTS_NAME = "weights.safetensors"
+TRAINING_KEY = "training"
 _NETWORK_PREFIX = "network."
 
 
@@ -38,7 +37,7 @@ class StoredNetwork(NamedTuple):
 
 def read_stored(source: str | Path) -> StoredNetwork:
     """Open a weights file, a checkpoint or a run folder, or the word `packaged`. No code in it runs."""
-    path = PACKAGED_FILE if source == PACKAGED else find_weights(Path(source))
+    path = find_weights(source)
     try:
         is_checkpoint = path.suffix.lower() == ".ckpt"
         stored = _read_checkpoint(path) if is_checkpoint else StoredNetwork(*read_tensors(path, DESCRIPTION_KEY))
@@ -50,18 +49,6 @@ def read_stored(source: str | Path) -> StoredNetwork:
         ) from error
     require_format(path, version, FORMAT)
     return stored
-
-
-def find_weights(source: Path) -> Path:
-    """The file that `source` stands for. In a folder of several runs, that is the last one to finish."""
-    if source.is_file():
-        return source
-    if not source.is_dir():
-        raise InputError(f"There are no weights at {source}. Give a weights file, a checkpoint or a run folder.")
-    for name in (WEIGHTS_NAME, "checkpoints/last.ckpt"):
-        if found := natsorted(source.glob(name)) or natsorted(source.glob(f"version_*/{name}")):
-            return found[-1]
-    raise InputError(f"{source} holds neither {WEIGHTS_NAME} nor checkpoints/last.ckpt, so it is not a run folder.")
 
 
 def _read_checkpoint(path: Path) -> StoredNetwork:

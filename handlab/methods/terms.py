@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
+import torch
 import torch.nn.functional as F
 from torch import Tensor
+
+from handlab.distributed import is_distributed, summed_over_devices
 
 Terms = dict[str, Tensor]
 _HUBER_DELTA = 0.01
@@ -29,5 +32,9 @@ def summed(groups: Iterable[Terms]) -> Terms:
 
 
 def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
-    """0 where the mask is empty."""
-    return (values * mask).sum() / mask.expand_as(values).sum().clamp_min(1)
+    """0 where the mask is empty. Where devices share the batch, each gives its part of the whole batch's mean."""
+    total, count = (values * mask).sum(), mask.expand_as(values).sum()
+    if not is_distributed():
+        return total / count.clamp_min(1)
+    count, rows = summed_over_devices(torch.stack([count, torch.full_like(count, len(values))]))
+    return total / len(values) * rows / count.clamp_min(1)

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from handlab.atomic import write_text
 from handlab.errors import InputError
-from handlab.files import write_text
 from handlab.inference.comparison import Comparison, Place, mean_fit, own_answer
 from handlab.inference.estimator import BoxLike, HandEstimator
 from handlab.inference.hands import Hand, SideChoice
 from handlab.inference.predictions import Prediction
-from handlab.inference.units import check_unit
 from handlab.methods.dsf.network import DSFNetwork
-from handlab.methods.packaged import PACKAGED
-from handlab.methods.stored import WEIGHTS_NAME, read_stored
+from handlab.methods.stored import read_stored
+from handlab.methods.weight_files import PACKAGED, WEIGHTS_NAME
+from handlab.ownership import OutputFolder, claimed
 from handlab.runs.own_frames import finetune_on
 from handlab.runs.pages import render_page
 from handlab.runs.records import write_record
@@ -29,6 +29,8 @@ from handlab.viz.plots import line_chart, picture_url
 FEWEST_FRAMES, MOST_FRAMES = 10, 3000
 _HELD_OUT_SHARE, _MOST_COMPARED = 0.2, 200
 _PICTURE_QUANTILES = (0.1, 0.5, 0.75, 0.97)
+_TRAINING, _HANDS = "training", "training/hands.json"
+_RESULTS = (WEIGHTS_NAME, "report.html", "adapt.json")
 
 
 class AdaptRequest(NamedTuple):
@@ -45,24 +47,35 @@ class AdaptRequest(NamedTuple):
 
 
 def adapt(request: AdaptRequest, frames: Sequence[Frame]) -> Comparison:
-    """Write the chosen weights, a report and adapt.json into `request.out`."""
+    """Write the chosen weights, a report and adapt.json into `request.out`. An interrupted run can be repeated."""
+    with claimed(request.out, "adapt", _unlisted_results) as folder:
+        folder.require_unfinished(_RESULTS)
+        return _adapt(request, frames, folder)
+
+
+def _unlisted_results(out: Path) -> list[str]:
+    return [_TRAINING, _HANDS] if (out / _HANDS).is_file() else []
+
+
+def _adapt(request: AdaptRequest, frames: Sequence[Frame], folder: OutputFolder) -> Comparison:
     start = read_stored(request.weights or PACKAGED)
     before = HandEstimator(DSFNetwork.from_stored(start), fast=True)
     job = Prediction(before, as_camera(request.camera), request.hand, request.depth_scale, request.box)
     places = _find_hands(job, thinned(frames, MOST_FRAMES))
     # Neighbours look alike, so frames from the end are a fairer test than frames from here and there.
     found, cut = list(places), int(len(places) * (1 - _HELD_OUT_SHARE))
-    steps = _train(request, {frame: places[frame] for frame in found[:cut]})
+    steps = _train(request, folder, {frame: places[frame] for frame in found[:cut]})
 
-    after, held_out = HandEstimator.load(request.out / "training", fast=True), thinned(found[cut:], _MOST_COMPARED)
+    after, held_out = HandEstimator.load(request.out / _TRAINING, fast=True), thinned(found[cut:], _MOST_COMPARED)
     hands: dict[str, list[Hand]] = {"before": [], "after": []}
     for frame in held_out:
         depth_mm = _read(job, frame)
         for estimator, answers in zip((before, after), hands.values(), strict=True):
             answers.append(own_answer(estimator.poser, depth_mm, job.camera, places[frame]))
     comparison = Comparison(len(held_out), *map(mean_fit, hands.values()))
-    _report(request.out, job, held_out, hands, comparison, trained_frames=cut, steps=steps)
-    (after.network.stored() if comparison.is_better else start).write(request.out / WEIGHTS_NAME)
+    with folder.writing() as scratch:
+        _report(scratch, job, held_out, hands, comparison, trained_frames=cut, steps=steps)
+        (read_stored(request.out / _TRAINING) if comparison.is_better else start).write(scratch / WEIGHTS_NAME)
     return comparison
 
 
@@ -77,8 +90,6 @@ def _find_hands(job: Prediction, frames: Sequence[Frame]) -> dict[Frame, Place]:
             places[frame] = Place(hand.side, hand.centre_xyz_mm, hand.joints_xyz_mm.mean(0))
         elif isinstance(depth_mm, InputError):
             problem = problem or depth_mm
-    if not places:
-        check_unit(job.estimator, frames, job.camera, job.depth_scale)
     if len(places) < FEWEST_FRAMES:
         raise InputError(
             f"A hand was found in {len(places)} of the {len(frames)} frames, and adapting needs at least "
@@ -87,18 +98,20 @@ def _find_hands(job: Prediction, frames: Sequence[Frame]) -> dict[Frame, Place]:
     return places
 
 
-def _train(request: AdaptRequest, places: dict[Frame, Place]) -> int:
+def _train(request: AdaptRequest, folder: OutputFolder, places: dict[Frame, Place]) -> int:
     listed = {frame.name: [place.side, *place.middle_xyz_mm.tolist()] for frame, place in places.items()}
-    write_record(hands := request.out / "training" / "hands.json", {"hands": listed})
+    training = folder.reserve(_TRAINING)
+    with folder.writing() as scratch:
+        write_record(scratch / _HANDS, {"hands": listed})
     schedule = {"class_path": "handlab.runs.timed.TimedSchedule", "init_args": {"minutes": request.minutes}}
     changes = {
         "model.weights": request.weights or PACKAGED,
         "data.depth_scale": request.depth_scale,
-        "data.hands": str(hands),
+        "data.hands": str(folder.path / _HANDS),
         "trainer.max_steps": 10**9,
         "trainer.callbacks": [schedule],
     }
-    return finetune_on(request.source, request.camera, hands.parent, changes)
+    return finetune_on(request.source, request.camera, training, changes)
 
 
 def _report(

@@ -7,34 +7,49 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+from handlab.metrics.depth_scores import THRESHOLDS_MM
 from handlab.metrics.joints import SuccessKind, SuccessRate, joint_errors
 from handlab.skeletons import Skeleton
 
 Chart = dict[str, Any]
-_THRESHOLDS_MM = list(range(0, 81, 2))
+_CURVE_MM = list(range(0, 81, 2))
 _CURVES: dict[SuccessKind, str] = {"max_frame": "Success by a frame's worst joint", "joint": "PCK by single joints"}
 _PALM_JOINTS = ("wrist", "index_mcp", "middle_mcp", "pinky_mcp")
 _BIN_DEGREES = 10
 _ANGLES = list(range(-90, 91, _BIN_DEGREES))
 
 
-def error_charts(predictions: Mapping[str, Tensor], truth: Tensor, skeleton: Skeleton) -> Iterator[Chart]:
-    """`frames` says how many frames stand behind each value, so that folds can be pooled."""
+def charts_by_view(
+    predictions: Mapping[str, Tensor], truth: Tensor, views: Tensor, skeleton: Skeleton
+) -> Iterator[Chart]:
+    """Each names the `scores` that are over the same frames, so that a table shows only the charts of its own."""
+    first_view = ["aje_mm", *(f"success_{mm}mm" for mm in THRESHOLDS_MM)]
+    groups = {"": (views == 0, first_view)}
+    if views.any():
+        groups = {", view 1": groups[""], ", all views": (views >= 0, ["caje_mm"])}
     for name, joints in predictions.items():
-        suffix, errors = f", {name.upper()}" if len(predictions) > 1 else "", joint_errors(joints, truth)
-        for kind, title in _CURVES.items():
-            rates = SuccessRate(_THRESHOLDS_MM, kind, sync_on_compute=False)
-            rates.update(joints, truth)
-            labels = {"title": title + suffix, "kind": "line", "x_label": "threshold (mm)", "y_label": "% within it"}
-            yield labels | {"x": _THRESHOLDS_MM, "y": rates.compute().tolist(), "frames": len(truth)}
-        labels = {"title": f"Error of each joint{suffix}", "kind": "bars", "y_label": "error (mm)"}
-        yield labels | {"x": list(skeleton.joints), "y": errors.mean(0).tolist(), "frames": len(truth)}
-        for angle, degrees in palm_angles(truth, skeleton).items():
-            bins = ((degrees - _ANGLES[0]) / _BIN_DEGREES).round().long()
-            counts, sums = (bins.bincount(values, len(_ANGLES)) for values in (None, errors.mean(1)))
-            labels = {"title": f"Error by {angle}{suffix}", "kind": "line", "x_label": f"{angle} (degrees)"}
-            means = (sums / counts.clamp_min(1)).tolist()
-            yield labels | {"y_label": "error (mm)", "x": _ANGLES, "y": means, "frames": counts.tolist()}
+        suffix, prefix = (f", {name.upper()}", f"{name}_") if len(predictions) > 1 else ("", "")
+        for view, (rows, scores) in groups.items():
+            for chart in error_charts(joints[rows], truth[rows], skeleton):
+                yield chart | {"title": chart["title"] + suffix + view, "scores": [f"test/{prefix}{s}" for s in scores]}
+
+
+def error_charts(joints: Tensor, truth: Tensor, skeleton: Skeleton) -> Iterator[Chart]:
+    """`frames` says how many frames stand behind each value, so that folds can be pooled."""
+    errors = joint_errors(joints, truth)
+    for kind, title in _CURVES.items():
+        rates = SuccessRate(_CURVE_MM, kind, sync_on_compute=False)
+        rates.update(joints, truth)
+        labels = {"title": title, "kind": "line", "x_label": "threshold (mm)", "y_label": "% within it"}
+        yield labels | {"x": _CURVE_MM, "y": rates.compute().tolist(), "frames": len(truth)}
+    labels = {"title": "Error of each joint", "kind": "bars", "y_label": "error (mm)"}
+    yield labels | {"x": list(skeleton.joints), "y": errors.mean(0).tolist(), "frames": len(truth)}
+    for angle, degrees in palm_angles(truth, skeleton).items():
+        bins = ((degrees - _ANGLES[0]) / _BIN_DEGREES).round().long()
+        counts, sums = (bins.bincount(values, len(_ANGLES)) for values in (None, errors.mean(1)))
+        labels = {"title": f"Error by {angle}", "kind": "line", "x_label": f"{angle} (degrees)"}
+        means = (sums / counts.clamp_min(1)).tolist()
+        yield labels | {"y_label": "error (mm)", "x": _ANGLES, "y": means, "frames": counts.tolist()}
 
 
 def palm_angles(joints_xyz_mm: Tensor, skeleton: Skeleton) -> dict[str, Tensor]:

@@ -9,8 +9,8 @@ from lightning import LightningModule, Trainer
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning.pytorch.plugins import TorchCheckpointIO
 
+from handlab.atomic import replacing
 from handlab.errors import InputError
-from handlab.files import replacing
 
 
 class SafeCheckpointIO(TorchCheckpointIO):

@@ -9,11 +9,12 @@ from torch import Tensor
 
 from datamodules.simulate.recording import simulate_recording
 from datamodules.simulate.sensor import Sensor
+from handlab.atomic import write_text
 from handlab.errors import InputError
-from handlab.files import write_text
 from handlab.inference.estimator import HandEstimator
 from handlab.inference.hands import Hand
 from handlab.metrics.joints import SuccessKind, SuccessRate, joint_errors
+from handlab.ownership import OutputFolder, claimed
 from handlab.progress import tracked
 from handlab.runs.own_frames import finetune_on
 from handlab.runs.pages import render_page
@@ -44,15 +45,25 @@ class DemoSize(NamedTuple):
 
 def run_demo(out: Path, size: DemoSize = DemoSize()) -> dict[str, float]:
     """Write `out`/report.html, and return the average joint error before and after."""
-    simulate_recording(out / "recording", size.training_frames, CAMERA, SENSOR, seed=1)  # its labels are dropped
-    truth = simulate_recording(out / "held-out", size.held_out_frames, CAMERA, SENSOR, seed=2)
+    with claimed(out, "demo") as folder:
+        folder.require_unfinished(["report.html", "demo.json"])
+        return _run(folder, size)
+
+
+def _run(folder: OutputFolder, size: DemoSize) -> dict[str, float]:
+    out = folder.path
+    with folder.writing(replace_all=True) as scratch:
+        simulate_recording(scratch / "recording", size.training_frames, CAMERA, SENSOR, seed=1)  # with no labels
+        truth = simulate_recording(scratch / "held-out", size.held_out_frames, CAMERA, SENSOR, seed=2)
     paths = [frame.path for frame in list_frames(out / "held-out")]
     hands = {"before": _predict(HandEstimator.load(), paths, "before")}
 
     changes = {"data.hand": "right", "trainer.max_steps": size.steps, "trainer.max_time": _TIME_LIMIT}
-    steps = finetune_on(out / "recording", ",".join(map(str, CAMERA.intrinsics)), out / "adapted", changes)
-    hands["after"] = _predict(HandEstimator.load(out / "adapted"), paths, "after")
-    return _report(out, size._replace(steps=steps), paths, truth, hands)
+    adapted = folder.reserve("adapted")
+    steps = finetune_on(out / "recording", ",".join(map(str, CAMERA.intrinsics)), adapted, changes)
+    hands["after"] = _predict(HandEstimator.load(adapted), paths, "after")
+    with folder.writing() as scratch:
+        return _report(scratch, size._replace(steps=steps), paths, truth, hands)
 
 
 def _predict(estimator: HandEstimator, paths: list[Path], when: str) -> dict[int, Hand]:

@@ -3,15 +3,17 @@
 import logging
 from pathlib import Path
 
-import numpy as np
 import torch
 
-from datamodules.gesture_files import TRACKER, Joints, read_world, unsheared
+from datamodules.gesture_files import Joints, read_world, unsheared
 from datamodules.tables import count_columns
 from handlab.errors import InputError
 from handlab.files import files_below
 from handlab.inference.gestures import recognise, write_gestures
+from handlab.inference.outputs import require_room
+from handlab.inference.tables import GESTURES_HEADING, GESTURES_NAME, has_heading
 from handlab.methods.gesture.network import GestureNetwork
+from handlab.ownership import claimed
 from handlab.progress import tracked
 from handlab.skeletons import SHREC22
 
@@ -20,9 +22,26 @@ _AT_ONCE = 64
 _log = logging.getLogger(__name__)
 
 
-def predict_gestures(network: GestureNetwork, source: Path, out: Path) -> tuple[int, int]:
+def predict_gestures(network: GestureNetwork, source: Path, out: Path, overwrite: bool) -> tuple[int, int]:
     """Write gestures.csv. Returns how many files were named, and how many could not be read."""
-    files, probabilities = list(_skeleton_files(source).items()), []
+    files = list(_skeleton_files(source).items())
+    with claimed(out, "predict, for gestures", _unlisted_results) as folder:
+        require_room(folder, [GESTURES_NAME], overwrite)
+        named, probabilities = _recognised(network, files)
+        if not named:
+            raise InputError(f"None of the skeleton files in {source} can be used.")
+        with folder.writing() as scratch:
+            write_gestures(scratch, named, torch.cat(probabilities))
+    return len(named), len(files) - len(named)
+
+
+def _unlisted_results(out: Path) -> list[str]:
+    return [GESTURES_NAME] if has_heading(out / GESTURES_NAME, GESTURES_HEADING) else []
+
+
+def _recognised(network: GestureNetwork, files: list[tuple[str, Path]]) -> tuple[list[str], list[torch.Tensor]]:
+    """The names of the files that could be read, and their probabilities, batch by batch."""
+    probabilities = []
     named: list[str] = []
     for first in tracked(range(0, len(files), _AT_ONCE), f"Recognising {len(files)} sequences"):
         sequences: dict[str, Joints] = {}
@@ -35,21 +54,11 @@ def predict_gestures(network: GestureNetwork, source: Path, out: Path) -> tuple[
                 _log.warning("Left out: %s", error)
         named += sequences
         probabilities += [recognise(network, list(sequences.values()))] if sequences else []
-    if not named:
-        raise InputError(f"None of the skeleton files in {source} can be used.")
-    write_gestures(out, named, torch.cat(probabilities))
-    return len(named), len(files) - len(named)
+    return named, probabilities
 
 
 def _read(path: Path, is_sheared: bool) -> Joints:
-    joints = read_world(path)
-    x, y, z = np.median(joints, axis=(0, 1))
-    if min(x / z * TRACKER.fx, y / z * TRACKER.fy) < 0:
-        raise InputError(
-            f"The hand in {path} would lie outside the picture. "
-            "Measure x and y from its top left corner, with y up, as SHREC does."
-        )
-    return joints if is_sheared else unsheared(joints)
+    return read_world(path) if is_sheared else unsheared(read_world(path))
 
 
 def _skeleton_files(source: Path) -> dict[str, Path]:

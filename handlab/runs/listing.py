@@ -1,9 +1,10 @@
 """`handlab list`, from the files that are shipped. It imports no method."""
 
 from datamodules.catalogue import DATASETS, Dataset, is_simulated
-from handlab.runs.configs import flattened, read_yaml
+from handlab.runs.configs import flattened
 from handlab.runs.recipes import load_recipe, shipped_recipes
 from handlab.runs.shipped import EXPERIMENTS
+from handlab.yaml_files import read_yaml
 
 
 def listing() -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -9,8 +10,9 @@ from typing import Any
 from datamodules.catalogue import dataset_named
 from handlab.errors import InputError
 from handlab.runs.configs import Settings, merged
-from handlab.runs.recipes import FOLD, Recipe, Row, Table
-from handlab.runs.stages import Stage, folder_stamp
+from handlab.runs.recipes import FOLD, MAX_SEEDS, Recipe, Row, Table
+from handlab.runs.stage_store import OnChange, StageStore
+from handlab.runs.stages import Stage
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,7 @@ class Request:
         available: Pass over the rows whose data is missing.
         overrides: For every stage, or for one where the name is STAGE:SETTING.
         poses: A pose bank for the rendered hands, in place of the procedural prior.
+        on_change: What to do with the selected rows' stages whose code has changed since they ran.
     """
 
     recipe: Recipe
@@ -35,11 +38,14 @@ class Request:
     seeds: int | None = None
     overrides: dict[str, Any] = field(default_factory=dict)
     poses: Path | None = None
+    on_change: OnChange = "stop"
 
     def __post_init__(self) -> None:
         recipe = self.recipe
         if self.scale not in recipe.scales:
             raise InputError(f"The recipe {recipe.name} has no {self.scale} scale, only {', '.join(recipe.scales)}.")
+        if not 0 < self.seed_count <= MAX_SEEDS or recipe.scales[self.scale].seeds > MAX_SEEDS:
+            raise InputError(f"The number of seeds must be from 1 to {MAX_SEEDS}.")
         known = {name for table, row in recipe.rows() for name in _names(table, row)}
         if unknown := [name for name in self.rows if name.casefold() not in known]:
             choices = ", ".join(f"{table.name}/{row.name}" for table, row in recipe.rows())
@@ -87,16 +93,16 @@ class PlannedRow:
     missing: list[str]
 
 
-def plan_rows(request: Request, roots: dict[str, Path]) -> list[PlannedRow]:
+def plan_rows(request: Request, roots: dict[str, Path], store: StageStore) -> list[PlannedRow]:
     """Every row of the recipe, selected or not, because a report shows whatever has been finished."""
-    recipe, builder = request.recipe, _StageBuilder(request, roots)
+    recipe, builder = request.recipe, _StageBuilder(request, roots, store)
     seeds = max(request.seed_count, recipe.scales[request.scale].seeds)
     planned = []
     for table, row in recipe.rows():
         missing = [name for name in recipe.datasets(row) if name not in roots]
-        runs = []
+        runs, redo = [], request.on_change == "redo" and request.selects(table, row)
         for seed in () if missing else count():
-            finals = [builder.last_stage(row.stages, row, seed, fold) for fold in request.folds(row) or [""]]
+            finals = [builder.last_stage(row.stages, row, seed, fold, redo) for fold in request.folds(row) or [""]]
             if seed >= seeds and not any(stage.is_finished for stage in finals):  # an earlier command may have run more
                 break
             runs.append(finals)
@@ -105,21 +111,29 @@ def plan_rows(request: Request, roots: dict[str, Path]) -> list[PlannedRow]:
 
 
 class _StageBuilder:
-    def __init__(self, request: Request, roots: dict[str, Path]) -> None:
-        self.request, self.roots = request, roots
-        self.stamps = {name: folder_stamp(root) for name, root in roots.items()}
-        self.configs = {name: request.recipe.settings(name, request.scale) for name in request.recipe.stages}
+    def __init__(self, request: Request, roots: dict[str, Path], store: StageStore) -> None:
+        self.request, self.roots, self.store = request, roots, store
+        self._config, self._built = cache(request.recipe.settings), dict[str, Stage]()
 
-    def last_stage(self, names: Sequence[str], row: Row, seed: int, fold: int | str) -> Stage:
+    def last_stage(self, names: Sequence[str], row: Row, seed: int, fold: int | str, redo: bool) -> Stage:
+        """Stages may use the same earlier ones many times over, so each is built once."""
+        if (key := repr((names, row.stages[-1], row.data, row.set, row.uses, seed, fold, redo))) not in self._built:
+            self._built[key] = self._build(names, row, seed, fold, redo)
+        return self._built[key]
+
+    def _build(self, names: Sequence[str], row: Row, seed: int, fold: int | str, redo: bool) -> Stage:
         (*earlier, name), recipe = names, self.request.recipe
         step, helpers_row = recipe.stages[name], replace(row, uses={})
-        parent = self.last_stage(earlier, row, seed, fold) if earlier else None
-        helpers = {
-            key: self.last_stage(chain, helpers_row, seed, fold) for key, chain in (step.uses | row.uses).items()
-        }
+        parent = self.last_stage(earlier, row, seed, fold, redo) if earlier else None
+        uses = step.uses | row.uses
+        helpers = {key: self.last_stage(chain, helpers_row, seed, fold, redo) for key, chain in uses.items()}
         # Regeneration covers every sequence, so the folds can share it.
         changes = row.set if recipe.follows(row, step) and step.verb != "regenerate" else {}
-        settings = merged(self.configs[name], changes, self._overrides(name), {"seed_everything": seed})
+        # A stage with no data renders hands for the row's dataset.
+        config = self._config(
+            name, self.request.scale, row.data if recipe.follows(row, step) or not step.data else None
+        )
+        settings = merged(config, changes, self._overrides(name), {"seed_everything": seed})
         settings = {key: fold if value == FOLD else value for key, value in settings.items()}
         if dataset := recipe.dataset(row, step):
             settings["data.root"] = str(self.roots[dataset])
@@ -131,8 +145,7 @@ class _StageBuilder:
             settings["model.mano"] = str(self.request.mano)
         if step.hand_model and self.request.poses:
             settings["model.synthesis.bank"] = str(self.request.poses)
-        home, stamp = self.request.out / "stages", self.stamps.get(dataset or "", "")
-        return Stage(Path(step.config).stem, step.verb, settings, home, parent, stamp, helpers)
+        return self.store.stage(Path(step.config).stem, step.verb, settings, parent, helpers, redo)
 
     def _overrides(self, stage: str) -> Settings:
         scoped = ((*key.rpartition(":")[::2], value) for key, value in self.request.overrides.items())

@@ -8,11 +8,13 @@ from typing import Any, Literal
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from handlab.errors import InputError
-from handlab.runs.configs import Settings, merged, read_yaml
+from handlab.runs.configs import Settings, dataset_settings, flattened, merged, with_other_data
 from handlab.runs.shipped import EXPERIMENTS
+from handlab.yaml_files import read_yaml
 
 Verb = Literal["fit", "test", "regenerate"]
 FOLD = "$fold"
+MAX_STAGES_OF_A_ROW, MAX_SEEDS = 50, 100
 _FILE_NAME = "recipe.yaml"
 
 
@@ -101,6 +103,7 @@ class Recipe(_Strict):
 
     Attributes:
         stand_ins: Datasets that every row runs on in place of its own, when the user names one.
+        paper: What the published figures were measured with, as words that a row's protocol must have to match.
     """
 
     folder: Path
@@ -110,10 +113,18 @@ class Recipe(_Strict):
     stages: dict[str, Step]
     tables: list[Table]
     stand_ins: list[str] = field(default_factory=list)
+    paper: dict[str, str] = field(default_factory=dict)
+    file: str = _FILE_NAME
 
     @property
     def name(self) -> str:
         return self.folder.resolve().name
+
+    @property
+    def identity(self) -> str:
+        """Tells it from a copy of the same name, and from another recipe in its folder."""
+        is_shipped = self.folder.resolve().parent == EXPERIMENTS.resolve() and self.file == _FILE_NAME
+        return self.name if is_shipped else f"{self.name}/{self.file}"
 
     def given(self, datasets: Collection[str]) -> "Recipe":
         """With any stand-in among these in every row. The paper's figures are then left out, as not comparable."""
@@ -128,16 +139,24 @@ class Recipe(_Strict):
     def rows(self) -> Iterator[tuple[Table, Row]]:
         return ((table, row) for table in self.tables for row in table.rows)
 
-    def steps(self, names: Sequence[str], users: tuple[str, ...] = ()) -> Iterator[Step]:
-        """The named steps and all that they use."""
-        if not names or not set(names) <= set(self.stages):
-            raise InputError(f"must list stages from {', '.join(self.stages)}")
-        for name in names:
-            if name in users:
-                raise InputError(f"has the stage {name}, which uses itself")
-            for chain in self.stages[name].uses.values():
-                yield from self.steps(chain, (*users, name))
-            yield self.stages[name]
+    def steps(self, names: Sequence[str]) -> list[Step]:
+        """The named steps and all that they use, each once."""
+        found: dict[str, Step] = {}
+
+        def visit(chain: Sequence[str], users: tuple[str, ...]) -> None:
+            if not chain or not set(chain) <= set(self.stages):
+                raise InputError(f"must list stages from {', '.join(self.stages)}")
+            for place, name in enumerate(chain):
+                if name in users:
+                    raise InputError(f"has the stage {name}, which uses itself")
+                if max(place, len(users), len(found)) >= MAX_STAGES_OF_A_ROW:
+                    raise InputError(f"needs over {MAX_STAGES_OF_A_ROW} stages, which is the limit")
+                for used in () if name in found else self.stages[name].uses.values():
+                    visit(used, (*users, name))
+                found[name] = self.stages[name]
+
+        visit(names, ())
+        return list(found.values())
 
     def datasets(self, row: Row) -> list[str]:
         steps = [step for chain in (row.stages, *row.uses.values()) for step in self.steps(chain)]
@@ -154,17 +173,14 @@ class Recipe(_Strict):
     def all_datasets(self) -> list[str]:
         return list(dict.fromkeys(name for _, row in self.rows() for name in self.datasets(row)))
 
-    def settings(self, stage: str, scale: str) -> Settings:
+    def settings(self, stage: str, scale: str, dataset: str | None = None) -> Settings:
+        """`dataset` is one that takes the place of the config's own."""
         step = self.stages[stage]
         config = self.folder / step.config
         overlay = config.parent / scale / config.name
-        own = merged(read_yaml(config), read_yaml(overlay) if overlay.is_file() else {})
-        if len({layer["data.class_path"] for layer in (own, step.set) if "data.class_path" in layer}) > 1:
-            # Of another DataModule's settings, only the batch's size carries over.
-            own = {
-                name: value for name, value in own.items() if not name.startswith("data.") or name == "data.batch_size"
-            }
-        return merged(own, step.set, self.scales[scale].set.get(stage, {}))
+        own = with_other_data(flattened(read_yaml(config)), dataset_settings(config, dataset))
+        own = merged(own, read_yaml(overlay) if overlay.is_file() else {})
+        return merged(with_other_data(own, flattened(step.set)), self.scales[scale].set.get(stage, {}))
 
 
 def shipped_recipes() -> list[str]:
@@ -178,7 +194,7 @@ def load_recipe(name: str) -> Recipe:
     if not path.is_file():
         raise InputError(f"There is no recipe {name!r}. Name one of {', '.join(shipped_recipes())}, or a {_FILE_NAME}.")
     try:
-        recipe = TypeAdapter(Recipe).validate_python(read_yaml(path) | {"folder": path.parent})
+        recipe = TypeAdapter(Recipe).validate_python(read_yaml(path) | {"folder": path.parent, "file": path.name})
     except ValidationError as error:
         problem = error.errors()[0]
         raise InputError(f"{path}, at {'.'.join(map(str, problem['loc']))}: {problem['msg']}.") from None

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from handlab import __version__
+from handlab.atomic import write_text
 from handlab.errors import InputError, require_format
-from handlab.files import write_text
 
 FORMAT = 1
 

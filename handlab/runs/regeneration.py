@@ -10,16 +10,17 @@ from lightning.pytorch.utilities import move_data_to_device
 from safetensors.torch import save
 
 from datamodules import gesture_files
-from datamodules.catalogue import SIMULATED_MARK, is_simulated
+from datamodules.catalogue import SIMULATED_MARK, fingerprint, is_simulated
 from datamodules.depth import DepthSample, collate
 from datamodules.gesture_depth import MIRROR, GestureDepthDataModule, read_mirrored
 from datamodules.gesture_files import REGENERATED_MARK, Joints, Trial
 from datamodules.patch_cache import cut_patch
 from handlab.errors import InputError
-from handlab.files import on_disk, require_empty
+from handlab.files import on_disk
 from handlab.inference.networks import load_depth_network
 from handlab.methods.augmentation import plain_crops
 from handlab.methods.pose_network import PoseNetwork
+from handlab.ownership import require_empty
 from handlab.progress import tracked
 from handlab.runs.records import read_record, write_record
 from handlab.skeletons import SHREC22
@@ -50,16 +51,17 @@ def regenerate(data: GestureDepthDataModule, weights: str | None, out: Path) -> 
 
 def _claim(out: Path, data: GestureDepthDataModule, network: PoseNetwork) -> None:
     """`out` must be new, or be this same job's."""
-    stored = network.stored()
+    stored, layout, trials = network.stored(), data.splits.layout, data.splits.all_trials
     digest = hashlib.sha256(save({name: tensor.cpu().contiguous() for name, tensor in stored.tensors.items()}))
     job = {"method": stored.method, "weights": digest.hexdigest()[:16], "cube_mm": data.cube_mm}
     job["source"] = data.stamp()
+    job["skeletons"] = fingerprint(gesture_files.world_path(layout, data.root, trial) for trial in trials)
     if out.resolve().is_relative_to(data.root):
         raise InputError(f"{out} lies inside the dataset. Give a folder elsewhere as --out.")
     if not (mark := out / REGENERATED_MARK).is_file():
         require_empty(out)
         write_record(mark, job)
-    elif not job.items() <= read_record(mark).items():
+    elif any(job.get(name, value) != value for name, value in read_record(mark).items()):
         raise InputError(f"{out} was begun with other weights or data. Give a new folder as --out.")
 
 

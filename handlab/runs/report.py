@@ -1,29 +1,33 @@
 """Writes a recipe's results as one self-contained page, as Markdown and as JSON."""
 
 import csv
-from collections.abc import Sequence
+import json
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from html import escape
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from natsort import natsorted
 
-from handlab.files import write_text
+from handlab.atomic import write_text
+from handlab.ownership import OutputFolder, has_text
 from handlab.runs import tracking
 from handlab.runs.pages import render_page
 from handlab.runs.plans import PlannedRow, Request
 from handlab.runs.records import write_record
 from handlab.runs.results import as_markdown, collect_results, evaluation_of, grids
+from handlab.runs.stage_store import unlisted_stages
 from handlab.runs.stages import Stage
 from handlab.sequences import thinned
 from handlab.viz.plots import Curve, bar_chart, data_url, line_chart
 
+REPORT_NAMES = ("results.json", "results.md", "report.html")
 _CURVE_POINTS = 300
 
 
-def write_reports(request: Request, rows: Sequence[PlannedRow], with_wandb: bool) -> None:
+def write_reports(request: Request, rows: Sequence[PlannedRow], folder: OutputFolder, with_wandb: bool) -> None:
     results = collect_results(request, rows)
-    write_record(request.out / "results.json", results)
-    write_text(request.out / "results.md", markdown := as_markdown(results))
 
     sections = []
     for table, grid in zip(request.recipe.tables, grids(results), strict=True):
@@ -34,7 +38,7 @@ def write_reports(request: Request, rows: Sequence[PlannedRow], with_wandb: bool
         sections.append(
             {
                 "grid": grid,
-                "charts": _score_charts(runs),
+                "charts": _score_charts(runs, {row.name: (table.columns | row.scores).values() for row in table.rows}),
                 "training": _training_chart(firsts),
                 "figures": {name: _pictures(stage, "figures") for name, stage in firsts.items()},
                 "pictures": {name: _pictures(stage, "pictures") for name, stage in firsts.items()},
@@ -43,22 +47,37 @@ def write_reports(request: Request, rows: Sequence[PlannedRow], with_wandb: bool
                 },
             }
         )
-    write_text(request.out / "report.html", render_page("report.html", results=results, sections=sections))
+    with folder.writing() as scratch:
+        write_record(scratch / "results.json", results)
+        write_text(scratch / "results.md", markdown := as_markdown(results))
+        write_text(scratch / "report.html", render_page("report.html", results=results, sections=sections))
     if with_wandb and (project := request.overrides.get("wandb")):
+        if not (request.out / "wandb").exists():
+            folder.reserve("wandb")
         tracking.log_grids(project, request.out, grids(results))
     print(f"\n{markdown}\nReport: {request.out / 'report.html'}")
+
+
+def unlisted_reports(recipe: str, out: Path) -> Iterator[str]:
+    """A folder of format 1 has no ledger, but its reports name their recipe."""
+    yield from unlisted_stages(out)
+    marks = (f'"recipe": {json.dumps(recipe)},\n "scale"', "| Runs |\n| --- |", f"Recipe {escape(recipe)}, ")
+    ours = [name for name, mark in zip(REPORT_NAMES, marks, strict=True) if has_text(out / name, mark)]
+    yield from ours if "results.json" in ours else ()
 
 
 def _first_finished(row: PlannedRow) -> list[Stage]:
     return next((done for folds in row.runs if (done := [stage for stage in folds if stage.is_finished])), [])
 
 
-def _score_charts(runs: dict[str, list[Stage]]) -> dict[str, str]:
+def _score_charts(runs: dict[str, list[Stage]], scores: Mapping[str, Collection[str | None]]) -> dict[str, str]:
     """One chart for each title and dataset, with a line or a set of bars for each row, over all its folds."""
     by_title: dict[str, dict[str, list[dict[str, Any]]]] = {}
     for name, folds in runs.items():
         for evaluation in map(evaluation_of, folds):
             for chart in evaluation.get("charts", []):
+                if "scores" in chart and set(chart["scores"]).isdisjoint(scores[name]):
+                    continue
                 title = f"{chart['title']} ({evaluation['protocol']['joints']})"
                 by_title.setdefault(title, {}).setdefault(name, []).append(chart)
     charts = {}

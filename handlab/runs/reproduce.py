@@ -1,39 +1,56 @@
 """`handlab reproduce`: check the inputs, run the stages that are not finished, and report."""
 
 import time
+from functools import partial
 from pathlib import Path
 
 from datamodules.catalogue import dataset_named, is_simulated
 from handlab.errors import InputError
+from handlab.ownership import OutputFolder
 from handlab.runs.plans import PlannedRow, Request, plan_rows, stages_to_visit
-from handlab.runs.ranks import is_first_rank, sole_use_of
-from handlab.runs.report import write_reports
-from handlab.runs.stages import Stage
+from handlab.runs.ranks import claimed_by_first_rank, is_first_rank
+from handlab.runs.report import REPORT_NAMES, unlisted_reports, write_reports
+from handlab.runs.stage_store import STAGES_NAME, StageStore, require_a_choice
 
 _WAIT_FOR_FIRST_RANK_SECONDS = 600
 
 
 def reproduce(request: Request) -> None:
     roots = _find_data(request)
-    with sole_use_of(request.out):
+    owner, unlisted = f"reproduce {request.recipe.identity}", partial(unlisted_reports, request.recipe.name)
+    with claimed_by_first_rank(request.out, owner, unlisted) as folder:
+        if folder:
+            folder.require_free(REPORT_NAMES)
+            folder.reserve(STAGES_NAME)
         for name, root in roots.items():
             if not root.exists():
-                _simulate(request, name, root)
-        rows = plan_rows(request, roots)
-        # No stage can finish before every rank has joined it, so all ranks arrive at the same list.
-        pending = [stage for stage in stages_to_visit(request, rows) if not stage.is_finished]
+                _simulate(request, name, root, folder)
+        rows = plan_rows(request, roots, store := StageStore(request.out))
+        require_a_choice(stages := stages_to_visit(request, rows), request.on_change)
+        has_work = not all(stage.is_finished for stage in stages)
         try:
-            _run(pending)
+            if has_work or any(stage.needs_a_choice for stage in stages):
+                # Importing Lightning takes longer than all the rest of a command that has nothing to run.
+                from handlab.runs.execution import prepared, run_stage
+
+                for stage in prepared(stages, store):
+                    run_stage(stage)
         finally:
-            if is_first_rank() and any(stage.is_finished for row in rows for run in row.runs for stage in run):
-                write_reports(request, rows, with_wandb=bool(pending))
+            if folder and any(stage.is_finished for row in rows for run in row.runs for stage in run):
+                write_reports(request, rows, folder, with_wandb=has_work)
     if is_first_rank():
         print(_skipped(request, rows), end="")
 
 
 def describe_plan(request: Request) -> str:
     """What `reproduce` would do. It writes nothing, and missing data is listed, not raised."""
-    rows = plan_rows(request, _find_data(request, required=False))
+    from handlab.runs.execution import check_stages
+
+    roots, store = _find_data(request, required=False), StageStore(request.out)
+    # Settings are checked for the rows that lack their data too.
+    anywhere = {name: request.out / "data" / name for name in request.recipe.all_datasets} | roots
+    check_stages(stages_to_visit(request, plan_rows(request, anywhere, store)), settings_only=True)
+    rows = plan_rows(request, roots, store)
     lines = [f"{request.recipe.name} at the {request.scale} scale, {request.seed_count} seed(s), in {request.out}"]
     for row in rows:
         if request.selects(row.table, row.row):
@@ -46,15 +63,6 @@ def describe_plan(request: Request) -> str:
         *(f"  {stage.status:<10} {stage.folder.name}" for stage in stages),
     ]
     return "\n".join(lines)
-
-
-def _run(stages: list[Stage]) -> None:
-    if stages:  # importing Lightning takes longer than all the rest of a command that has nothing to run
-        from handlab.runs.execution import check_stages, run_stage
-
-        check_stages(stages)
-        for stage in stages:
-            run_stage(stage)
 
 
 def _find_data(request: Request, required: bool = True) -> dict[str, Path]:
@@ -85,8 +93,9 @@ def _find_data(request: Request, required: bool = True) -> dict[str, Path]:
     return roots
 
 
-def _simulate(request: Request, name: str, root: Path) -> None:
-    if is_first_rank():
+def _simulate(request: Request, name: str, root: Path, folder: OutputFolder | None) -> None:
+    if folder:
+        folder.reserve(root.relative_to(request.out).as_posix())
         dataset_named(name).simulate(root, **request.recipe.scales[request.scale].simulate.get(name, {}))
     deadline = time.monotonic() + _WAIT_FOR_FIRST_RANK_SECONDS
     while not root.exists():

@@ -9,6 +9,7 @@ from handlab.metrics.joints import AJE, SuccessKind, SuccessRate
 from handlab.sensing.cameras import as_camera
 
 THRESHOLDS_MM = tuple(range(5, 85, 5))
+_FARTHEST_MM = 150.0  # between the middles of two hands; any crop's centre is nearer
 
 
 def score_files(
@@ -26,6 +27,11 @@ def score_files(
         raise InputError(
             f"{predictions} has {len(predicted)} frames and {truth} has {len(true)}. "
             "Rows are paired in order, so both must list the same frames."
+        )
+    if (apart_mm := float((predicted - true).mean(1).norm(dim=1).median())) > _FARTHEST_MM:
+        raise InputError(
+            f"The hands in {predictions} are typically {apart_mm:.0f} mm from those in {truth}, so the two are not of "
+            "the same frames in the same coordinates. Both must hold u, v, d, in the dataset's order."
         )
     per_joint = AJE(per_joint=True)(predicted, true)
     rates = {kind: SuccessRate(THRESHOLDS_MM, kind)(predicted, true).tolist() for kind in get_args(SuccessKind)}

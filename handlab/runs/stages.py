@@ -1,7 +1,5 @@
-"""A stage is one fit, test or regeneration, in a folder named after all that determines its result."""
+"""A stage is one fit, test or regeneration, in a folder of its own."""
 
-import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,75 +8,52 @@ from typing import Any
 
 from natsort import natsorted
 
-from datamodules.catalogue import fingerprint
 from handlab.errors import InputError
-from handlab.files import visible_files
-from handlab.methods.packaged import PACKAGED, PACKAGED_FILE
 from handlab.runs.configs import Settings, as_arguments
 from handlab.runs.recipes import Verb
 from handlab.runs.records import read_record
 
 RECORD_NAME = "stage.json"
-_INPUT_FILES = (
-    "model.weights",
-    "model.mano",
-    "model.beside",
-    "model.synthesis.bank",
-    "model.task",
-    "model.translator",
-    "data.labels",
-)
 # These change where a stage runs or what it shows, and not what it learns.
 _INCIDENTAL = (
     "checkpoint_seconds",
-    "data.root",
     "data.workers",
     "trainer.default_root_dir",
+    "trainer.devices",
     "trainer.enable_model_summary",
     "trainer.enable_progress_bar",
     "trainer.logger",
+    "trainer.num_nodes",
     "wandb",
 )
 
 
 @dataclass(frozen=True)
 class Stage:
-    """Two stages with the same `folder` are the same stage.
+    """Two stages with the same `folder` are the same stage. A `StageStore` makes them.
 
     Attributes:
         name: Starts the folder's name.
-        home: The folder that holds every stage's folder.
+        key: Changes with its settings, the files that they name, and the stages that it takes from.
         parent: The stage whose weights this one starts from.
-        data_stamp: Changes when the files of its dataset do.
         helpers: Other stages whose output it needs, such as a frozen translator, by the setting that takes each.
+        changed_code: What has changed in the code behind it since it was begun.
+        is_accepted: The user has chosen to keep it all the same.
     """
 
     name: str
     verb: Verb
     settings: Settings
-    home: Path
+    key: str
+    folder: Path
     parent: "Stage | None" = None
-    data_stamp: str = ""
     helpers: Mapping[str, "Stage"] = field(default_factory=dict)
-
-    @cached_property
-    def folder(self) -> Path:
-        # Input files count by their own stamps, not by where they are.
-        essential = {k: v for k, v in self.settings.items() if not (is_incidental(k) or k in _INPUT_FILES)}
-        inputs = [self.parent and self.parent.folder.name, self.data_stamp, *map(_stamp, self.input_files)]
-        inputs += [f"{setting}={stage.folder.name}" for setting, stage in sorted(self.helpers.items())]
-        digest = hashlib.sha256(json.dumps([self.verb, essential, inputs], sort_keys=True, default=str).encode())
-        return self.home / f"{self.name}-seed{self.settings.get('seed_everything', 0)}-{digest.hexdigest()[:10]}"
+    changed_code: tuple[str, ...] = ()
+    is_accepted: bool = False
 
     @property
-    def input_files(self) -> list[Path]:
-        """Weights, hand models and pose banks that come from outside the run."""
-        names = [name for name in _INPUT_FILES if name not in self._sources]
-        given = [self.settings[name] for name in names if self.settings.get(name) not in (None, "null")]
-        return [PACKAGED_FILE if source == PACKAGED else Path(source) for source in given]
-
-    @property
-    def _sources(self) -> dict[str, "Stage"]:
+    def sources(self) -> dict[str, "Stage"]:
+        """By the setting that takes each one's output."""
         return {**self.helpers, **({"model.weights": self.parent} if self.parent else {})}
 
     @property
@@ -90,14 +65,25 @@ class Stage:
         return next(reversed(natsorted(self.folder.glob("version_*/checkpoints/last.ckpt"))), None)
 
     @property
-    def status(self) -> str:
-        return "finished" if self.is_finished else "to resume" if self.last_checkpoint else "to run"
+    def needs_a_choice(self) -> bool:
+        return bool(self.changed_code) and not self.is_accepted
 
     @property
+    def status(self) -> str:
+        if self.needs_a_choice:
+            return "old code"
+        return "finished" if self.is_finished else "to resume" if self.last_checkpoint else "to run"
+
+    @cached_property
     def lineage(self) -> list["Stage"]:
         """The stages that lead to this one, then itself."""
-        earlier = {stage.folder: stage for source in self._sources.values() for stage in source.lineage}
+        earlier = {stage.folder: stage for source in self.sources.values() for stage in source.lineage}
         return [*earlier.values(), self]
+
+    @property
+    def trained_by(self) -> "Stage | None":
+        """The stage that last trained the weights that this one scores."""
+        return self if self.verb == "fit" else self.parent and self.parent.trained_by
 
     @property
     def is_simulated(self) -> bool:
@@ -117,7 +103,7 @@ class Stage:
 
     @property
     def full_settings(self) -> Settings:
-        places = {setting: str(stage.folder) for setting, stage in self._sources.items()}
+        places = {setting: str(stage.folder) for setting, stage in self.sources.items()}
         return self.settings | places | {"trainer.default_root_dir": str(self.folder)}
 
     def arguments(self, **changes: Any) -> list[str]:
@@ -125,15 +111,4 @@ class Stage:
 
 
 def is_incidental(setting: str) -> bool:
-    return setting.startswith(_INCIDENTAL)
-
-
-def folder_stamp(root: Path) -> str:
-    """Changes with any file below `root`, hidden ones aside."""
-    return fingerprint(sorted(filter(Path.is_file, visible_files(root))))
-
-
-def _stamp(path: Path) -> str:
-    if not path.exists():
-        raise InputError(f"{path} does not exist, and a stage needs it as its weights, hand model or pose bank.")
-    return folder_stamp(path) if path.is_dir() else fingerprint([path])
+    return any(f"{setting}.".startswith(f"{name}.") for name in _INCIDENTAL)

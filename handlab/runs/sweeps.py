@@ -2,14 +2,21 @@
 
 import math
 import random
+import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
 from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
 from handlab.errors import InputError
-from handlab.runs.configs import Settings, merged, parse_value, read_yaml
-from handlab.runs.shipped import shipped_or_own
+from handlab.runs.configs import Settings, as_arguments, read_layers, with_other_data
+from handlab.yaml_files import read_yaml
+
+MAX_TRIALS = 10_000
+_STARTS_HANDLAB = ("${env}", "${interpreter}", "${program}", "python", "python3", "-m", "handlab")
+_GOALS = {"minimize": "minimize", "minimise": "minimize", "maximize": "maximize", "maximise": "maximize"}
+_HIGHER_IS_BETTER = re.compile("accuracy|pck|success|overlap")  # so W&B's default goal would rank the worst first
 
 
 class Sweep:
@@ -22,20 +29,21 @@ class Sweep:
             raise InputError(f"{path} needs `parameters`, and a `metric` with a `name`.")
         if not isinstance(command, list) or not {"fit", "${args}"} <= set(map(str, command)):
             raise InputError(f"{path} needs a `command` list with `fit` and `${{args}}` in it.")
-        self.metric: str = metric["name"]
-        self.maximise = metric.get("goal") == "maximize"
+        start = list(map(str, command)).index("fit")
+        if strays := [word for word in map(str, command[:start]) if word not in _STARTS_HANDLAB]:
+            raise InputError(f"{path} must run `handlab fit` and nothing else, but its command has {strays[0]}.")
+        self.options = list(map(str, command[start + 1 :]))
+        self.metric = str(metric["name"])
         if self.metric.startswith("test/"):
             raise InputError(f"{path} ranks by {self.metric}. Choosing on test data spoils it: use a val/ score.")
+        goal = str(metric.get("goal", "" if _HIGHER_IS_BETTER.search(self.metric) else "minimize")).lower()
+        if goal not in _GOALS:
+            raise InputError(f"{path} needs `goal: minimize` or `goal: maximize` in its metric.")
+        self.goal = _GOALS[goal]
 
-    def base_settings(self) -> Settings:
-        command = list(map(str, self.config["command"]))
-        words = iter(word for word in command[command.index("fit") + 1 :] if word != "${args}")
-        layers = []
-        for word in words:
-            name, equals, value = word.removeprefix("--").partition("=")
-            value = value if equals else next(words, "")
-            layers.append(read_yaml(shipped_or_own(value)) if name == "config" else {name: parse_value(value)})
-        return merged(*layers)
+    def base_settings(self, overrides: Settings | None = None) -> Settings:
+        words = [word for word in self.options if word != "${args}"] + as_arguments(overrides or {})
+        return reduce(with_other_data, (layer.settings for layer in read_layers(words)), {})
 
     def trials(self, count: int | None, seed: int) -> list[Settings]:
         """Each trial's values. A longer random sweep with the same seed starts with the same trials."""
@@ -43,11 +51,16 @@ class Sweep:
         parameters = _leaves(self.config["parameters"])
         if method == "grid":
             choices = [self._choices(name, spec) for name, spec in parameters.items()]
-            return [dict(zip(parameters, values, strict=True)) for values in islice(product(*choices), count)]
+            _require_few(self.path, min(math.prod(map(len, choices)), count or math.inf))
+            return [
+                dict(zip(parameters, values, strict=True))
+                for values in islice(product(*(some[:count] for some in choices)), count)
+            ]
         if method != "random":
             raise InputError(f"{self.path}: --local runs grid and random sweeps, and the method {method} needs W&B.")
         if not count:
             raise InputError(f"{self.path} is a random sweep with no end. Give it a run_cap, or give --count.")
+        _require_few(self.path, count)
         source = random.Random(seed)
         return [{name: self._draw(name, spec, source) for name, spec in parameters.items()} for _ in range(count)]
 
@@ -83,6 +96,11 @@ class Sweep:
             if kind == distribution
             else round(value / float(step)) * (step if isinstance(step, int) else float(step))
         )
+
+
+def _require_few(path: Path, trials: float) -> None:
+    if trials > MAX_TRIALS:
+        raise InputError(f"{path} has {trials:,} trials, and the limit is {MAX_TRIALS:,}. Give --count.")
 
 
 _CONTINUOUS: dict[str, Callable[[random.Random, dict[str, float]], float]] = {

@@ -7,11 +7,12 @@ import warnings
 from argparse import ArgumentError
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from pkgutil import resolve_name
+from typing import Any, Literal
 
-from jsonargparse import Namespace
+import yaml
+from jsonargparse import Namespace, get_loader, set_loader
 from lightning import LightningDataModule, Trainer
 from lightning.pytorch.callbacks import ProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
@@ -22,18 +23,26 @@ from lightning.pytorch.utilities.model_helpers import is_overridden
 from datamodules.base import SplitDataModule
 from handlab.errors import InputError
 from handlab.methods.base import Phase
+from handlab.methods.stored import read_stored
 from handlab.runs.checkpoints import LastCheckpoint, SafeCheckpointIO
+from handlab.runs.configs import read_layers
+from handlab.runs.devices import OwnDropout, WholeBatchNormalisation
 from handlab.runs.evaluation import EVALUATIONS
-from handlab.runs.hardware import fastest_safe_precision, is_distributed, reuse_freed_memory
+from handlab.runs.hardware import fastest_safe_precision, process_count, reuse_freed_memory, usable_accelerator
 from handlab.runs.progress_bar import TrainingBar
-from handlab.runs.shipped import shipped_or_own
+from handlab.runs.recording_check import check_recording
+from handlab.runs.scored_weights import ADVICE, weights_of_the_run
 from handlab.runs.tracking import import_wandb
+from handlab.yaml_files import check_limits
 
 _EXAMPLES = {
     "fit": "handlab fit --config experiments/dsf/pretrain.yaml --trainer.max_steps 100",
     "validate": "handlab validate --config experiments/dsf/pretrain.yaml --model.weights runs/dsf-pretrain",
     "test": "handlab test --config experiments/dsf/test.yaml --model.weights runs/dsf-finetune",
 }
+Check = Literal["settings", "files", "model"]
+_ONLY_PRINT = {"-h", "--help", "--print_config"}
+_load_yaml = get_loader("yaml")
 _HARMLESS_WARNINGS = (
     "LightningCLI's args parameter is intended",  # the command line reaches it through our own parser
     ".*does not have many workers",  # samples are rendered or cropped on the training device
@@ -82,29 +91,48 @@ class TrainerCLI(LightningCLI):
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.add_argument("--checkpoint_seconds", type=float, default=60, help="Time between checkpoints.")
         parser.add_argument("--wandb", type=str | None, help="Also log to this Weights & Biases project.")
+        parser.add_argument(
+            "--dataset", type=str | None, help="Take the config's settings for this dataset, from its datasets.yaml."
+        )
 
     def _parse_ckpt_path(self) -> None:
         """Settings come from the config and the command line alone, never from a checkpoint."""
 
+    def before_instantiate_classes(self) -> None:
+        settings = self._get(self.config, "model").get("init_args", {})
+        self._scored = self._get(self.config, "ckpt_path") or settings.get("weights")
+        if self.subcommand != "fit" and "weights" in settings and not self._scored:
+            raise InputError(f"No weights are given, so this would score an untrained network. {ADVICE}")
+
     def instantiate_classes(self) -> None:
         with _refusals_unwrapped():
             super().instantiate_classes()
+        check_recording(self.datamodule)
         if self.trainer.strategy.root_device.type == "cpu":
             reuse_freed_memory()
 
     def instantiate_trainer(self, **kwargs: Any) -> Trainer:
         settings = self._get(self.config_init, "trainer")
-        if settings.strategy == "auto" and is_distributed(settings.accelerator, settings.devices, settings.num_nodes):
-            kwargs["strategy"] = "ddp_find_unused_parameters_true"  # a loss that is switched off can idle a branch
-        callbacks = [*(kind() for kind in EVALUATIONS), *_as_list(settings.callbacks)]
+        accelerator, plugins = (
+            usable_accelerator(settings.accelerator),
+            [SafeCheckpointIO(), *as_list(settings.plugins)],
+        )
+        callbacks = [*(kind(self._scored) for kind in EVALUATIONS), *as_list(settings.callbacks)]
+        if process_count(accelerator, settings.devices, settings.num_nodes) > 1:
+            plugins.append(WholeBatchNormalisation())
+            callbacks.append(OwnDropout())
+            kwargs["sync_batchnorm"] = False
+            if settings.strategy == "auto":
+                kwargs["strategy"] = "ddp_find_unused_parameters_true"  # a loss that is switched off can idle a branch
         if settings.enable_checkpointing is not False:
             callbacks.insert(0, LastCheckpoint(self._get(self.config, "checkpoint_seconds")))
         if settings.enable_progress_bar is not False and not any(isinstance(c, ProgressBar) for c in callbacks):
             callbacks.append(TrainingBar())
         return super().instantiate_trainer(
-            precision=settings.precision or fastest_safe_precision(settings.accelerator),
+            accelerator=accelerator,
+            precision=settings.precision or fastest_safe_precision(accelerator),
             logger=self._loggers(settings),
-            plugins=[SafeCheckpointIO(), *_as_list(settings.plugins)],
+            plugins=plugins,
             callbacks=callbacks,
             **kwargs,
         )
@@ -112,7 +140,7 @@ class TrainerCLI(LightningCLI):
     def _loggers(self, settings: Any) -> list[Logger]:
         """The first one names the run's folder."""
         root = Path(settings.default_root_dir)
-        loggers = [CSVLogger(root, name="", flush_logs_every_n_steps=1), *_as_list(settings.logger)]
+        loggers = [CSVLogger(root, name="", flush_logs_every_n_steps=1), *as_list(settings.logger)]
         if project := self._get(self.config, "wandb"):
             import_wandb()
             root.mkdir(parents=True, exist_ok=True)
@@ -124,21 +152,46 @@ class TrainerCLI(LightningCLI):
         if not is_overridden("training_step", self.model):
             raise InputError(f"{type(self.model).__name__} only scores. Use `handlab test` with this config.")
 
+    def before_test(self) -> None:
+        """One method may start from another's weights, under a head that is new."""
+        if (
+            self._scored
+            and hasattr(self.model, "network")
+            and (method := read_stored(self._scored).method) != self.model.network.method
+        ):
+            raise InputError(
+                f"{self._scored} holds a {method}, and this scores a {self.model.network.method}. {ADVICE}"
+            )
+
+    before_validate = before_test
+
     def after_fit(self) -> None:
         if self._validate_after_fit:
             self.trainer.validate(self.model, datamodule=self.datamodule, verbose=False)
 
 
 class _CheckOnly(TrainerCLI):
-    """Reads the settings and looks for the data's files, and builds and runs nothing."""
+    """Goes as far towards a run as `depth` says, and runs nothing."""
+
+    def __init__(self, arguments: list[str], depth: Check) -> None:
+        self._depth = depth
+        super().__init__(arguments)
 
     def instantiate_classes(self) -> None:
-        with _refusals_unwrapped():
-            data = (
-                self._parser(self.subcommand).instantiate_classes(Namespace(data=self._get(self.config, "data"))).data
-            )
-        if isinstance(data, SplitDataModule):
+        if self._depth == "settings":
+            return
+        if isinstance(data := self._built("data"), SplitDataModule):
             data.check_files("test" if self.subcommand == "test" else "train")
+        model = self._get(self.config, "model")
+        if self._depth == "model":
+            self._built("model")
+        else:
+            resolve_name(model.class_path).check_settings(model.as_dict().get("init_args", {}))
+
+    def _built(self, group: str) -> Any:
+        with _refusals_unwrapped():
+            settings = Namespace({group: self._get(self.config, group)})
+            return self._parser(self.subcommand).instantiate_classes(settings)[group]
 
     def _set_seed(self) -> None:
         pass
@@ -147,11 +200,21 @@ class _CheckOnly(TrainerCLI):
         pass
 
 
-def _as_list(value: Any) -> list[Any]:
+def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None or isinstance(value, bool) else [value]
 
 
-def _quieten() -> None:
+def _load_within_limits(text: str) -> Any:
+    """For the files that a config names in turn, which only jsonargparse opens."""
+    try:
+        check_limits(text)
+    except InputError as error:
+        raise yaml.YAMLError(str(error)) from None
+    return _load_yaml(text)
+
+
+def _set_up() -> None:
+    set_loader("yaml", _load_within_limits, (yaml.YAMLError,))
     for message in _HARMLESS_WARNINGS:
         warnings.filterwarnings("ignore", message)
     os.environ.setdefault("JSONARGPARSE_DEPRECATION_WARNINGS", "off")  # about Lightning's calls, for a version we bar
@@ -178,25 +241,22 @@ def _mistakes_as_input_errors(advice: str) -> Iterator[None]:
         raise InputError(f"{error}\n{advice}") from None
 
 
-def check_arguments(arguments: list[str], what: str) -> None:
-    """Raise what running these would raise for a wrong setting or a missing file of the dataset."""
-    _quieten()
+def check_arguments(arguments: list[str], what: str, depth: Check = "files") -> None:
+    """Raise what running these would raise for a wrong setting, for a missing file too, or on building the model."""
+    _set_up()
     with _mistakes_as_input_errors(f"That is in {what}."):
-        _CheckOnly(arguments)
+        _CheckOnly(arguments, depth)
 
 
 def run_trainer(arguments: list[str], validate_after_fit: bool = False) -> TrainerCLI:
-    _quieten()
-    arguments = [_with_shipped_config(*pair) for pair in pairwise(["", *arguments])]
+    _set_up()
+    verb, layers = arguments[0], read_layers(arguments[1:])
+    words = [word for layer in layers for word in layer.words]
+    if verb != "fit" and not _ONLY_PRINT & {word.partition("=")[0] for word in words}:
+        words += [f"--model.weights={weights}"] if (weights := weights_of_the_run(layers)) else []
     try:
-        with _mistakes_as_input_errors(f"See handlab {arguments[0]} --help."):
-            return TrainerCLI(arguments, validate_after_fit)
+        with _mistakes_as_input_errors(f"See handlab {verb} --help."):
+            return TrainerCLI([verb, *words], validate_after_fit)
     finally:
         if "wandb" in sys.modules:  # or the next stage in this process would log into this one's run
             sys.modules["wandb"].finish()
-
-
-def _with_shipped_config(previous: str, argument: str) -> str:
-    if argument.startswith("--config="):
-        return f"--config={shipped_or_own(argument.removeprefix('--config='))}"
-    return str(shipped_or_own(argument)) if previous in ("--config", "-c") else argument

@@ -1,6 +1,7 @@
 """Depth cameras, by name, by their intrinsics or from a calibration file."""
 
 import math
+import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +9,9 @@ from pathlib import Path
 
 from handlab.errors import InputError, naming
 from handlab.sensing import calibration
+
+_MOST_STRETCH = 1.15
+_OFF_CENTRE = (0.08, 0.13)  # as shares of the width and height; an Azure Kinect's cy is about 0.1 off
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,20 @@ class Camera:
                 f"the frame is {size[1]} x {size[0]}, but this camera's are {self.size[1]} x {self.size[0]}. "
                 "Name the right preset or calibration file, or give fx,fy,cx,cy for this resolution."
             )
+        if self.size is None and (oddity := self._oddity(*size)):
+            raise InputError(
+                f"the camera {','.join(f'{value:g}' for value in self.intrinsics)} does not suit a frame of "
+                f"{size[1]} x {size[0]}: {oddity}. Give fx,fy,cx,cy in that order, in the depth frame's own pixels. "
+                "If the frames were cropped or stretched, give a calibration file that states their width and height."
+            )
+
+    def _oddity(self, height: int, width: int) -> str | None:
+        """What no whole frame of a real camera has."""
+        if max(self.fx / self.fy, self.fy / self.fx) > _MOST_STRETCH:
+            return "fx and fy are nearly equal in any camera"
+        if abs(self.cx / width - 0.5) > _OFF_CENTRE[0] or abs(self.cy / height - 0.5) > _OFF_CENTRE[1]:
+            return f"cx,cy should be near its middle, {width / 2:g},{height / 2:g}"
+        return None
 
 
 PRESETS = {
@@ -67,7 +85,7 @@ def as_camera(camera: CameraLike) -> Camera:
         return camera
     if isinstance(camera, str) and camera.strip().lower() in PRESETS:
         return PRESETS[camera.strip().lower()]
-    if isinstance(camera, Path) or (isinstance(camera, str) and camera.lower().endswith(calibration.SUFFIXES)):
+    if isinstance(camera, Path) or (isinstance(camera, str) and _names_a_file(camera)):
         fields = calibration.read_calibration(Path(camera))
         with naming(camera):
             return Camera(**fields)
@@ -75,6 +93,10 @@ def as_camera(camera: CameraLike) -> Camera:
         fx, fy, cx, cy = map(float, re.split(r"[,;\s]+", camera.strip()) if isinstance(camera, str) else camera)
     except (TypeError, ValueError):
         raise InputError(
-            f"The camera {camera!r} is neither fx,fy,cx,cy, a .json or .yaml file, nor one of {', '.join(PRESETS)}."
+            f"The camera {camera!r} is neither fx,fy,cx,cy, a calibration file, nor one of {', '.join(PRESETS)}."
         ) from None
     return Camera(fx, fy, cx, cy)
+
+
+def _names_a_file(text: str) -> bool:
+    return text.lower().endswith(calibration.SUFFIXES) or os.path.isfile(text)  # noqa: PTH113 (it may be too long)

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from PIL import Image
@@ -15,6 +16,10 @@ _METRES_BELOW = 70.0  # 16 bits of millimetres end at 66 m, and no camera sees a
 _PLAUSIBLE_MM = (80.0, 8000.0)
 _SAMPLED_SIDE = 80  # the unit is judged from a grid of about this many pixels a side
 _COLOUR = "it is a colour picture, not depth. Save the camera's 16-bit frames."
+
+
+class NotDepthError(InputError):
+    """The picture is sound, and is colour or a mask."""
 
 
 def read_depth(path: Path, depth_scale: float | None = None, camera: Camera | None = None) -> Depth:
@@ -40,16 +45,7 @@ def as_millimetres(values: ArrayLike, depth_scale: float | None = None) -> Depth
     Integers are millimetres and floats are metres or millimetres, unless `depth_scale` gives the
     millimetres in one unit.
     """
-    array = np.asarray(values)
-    if array.ndim == 3 and array.shape[-1] == 1:
-        array = array[..., 0]
-    if array.ndim == 3 and array.shape[-1] in (3, 4):
-        raise InputError(_COLOUR)
-    if array.ndim != 2 or array.dtype.kind not in "iuf" or not array.size:
-        raise InputError(f"depth must be one H x W array of numbers, not {array.dtype} of shape {array.shape}.")
-    if array.dtype.itemsize == 1:
-        raise InputError("it is an 8-bit picture, which cannot hold depth. Save the camera's 16-bit frames.")
-    check_size(array.shape)
+    array = check_pixels(np.asarray(values))
     with np.errstate(over="ignore"):
         depth = array.astype(np.float32, order="C")
     if array.dtype.kind != "u":
@@ -73,6 +69,20 @@ def as_millimetres(values: ArrayLike, depth_scale: float | None = None) -> Depth
     return depth
 
 
+def check_pixels(array: np.ndarray) -> np.ndarray:
+    """The H x W array of numbers, if it is one that could hold depth."""
+    if array.ndim == 3 and array.shape[-1] == 1:
+        array = array[..., 0]
+    if array.ndim == 3 and array.shape[-1] in (3, 4):
+        raise NotDepthError(_COLOUR)
+    if array.ndim != 2 or array.dtype.kind not in "biuf" or not array.size:
+        raise InputError(f"depth must be one H x W array of numbers, not {array.dtype} of shape {array.shape}.")
+    if array.dtype.itemsize == 1:
+        raise NotDepthError("it is an 8-bit picture, which cannot hold depth. Save the camera's 16-bit frames.")
+    check_size(array.shape)
+    return array
+
+
 def check_size(shape: tuple[int, ...]) -> None:
     if np.prod(shape, dtype=float) > MAX_PIXELS:
         raise InputError(f"it has shape {shape}, and the limit for a frame is {MAX_PIXELS:,} pixels.")
@@ -80,9 +90,11 @@ def check_size(shape: tuple[int, ...]) -> None:
 
 def pixels_of(image: Image.Image) -> np.ndarray:
     check_size((image.height, image.width))
+    if image.format == "PPM" and image.mode == "I":  # Pillow would stretch the values to fill 16 bits
+        return np.asarray(cv2.imdecode(np.fromfile(image.filename, np.uint8), cv2.IMREAD_UNCHANGED))  # type: ignore[attr-defined]
     pixels = np.asarray(image)
     if pixels.ndim == 2:
         return pixels
     if pixels.shape[-1] < 3 or pixels[..., 0].any():
-        raise InputError(_COLOUR)
+        raise NotDepthError(_COLOUR)
     return pixels[..., 1].astype(np.uint16) << 8 | pixels[..., 2]  # NYU: green and blue are one number

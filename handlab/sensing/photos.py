@@ -55,14 +55,13 @@ def read_video(path: Path) -> Iterator[Photo]:
         video.release()
 
 
-def list_photos(source: Path, passing_over: Path) -> dict[str, Path]:
-    """A file, or the photos and videos below a folder, by name. Those below `passing_over` are our own output."""
+def list_photos(source: Path) -> dict[str, Path]:
+    """A file, or the photos and videos below a folder, by name."""
     if source.is_file():
         return {source.name: source}
     if not source.is_dir():
         raise InputError(f"{source} does not exist. Give a photo, a video or a folder of them.")
-    ours, files = passing_over.resolve(), files_below(source, PHOTO_SUFFIXES + VIDEO_SUFFIXES)
-    if not (files := {name: path for name, path in files.items() if not path.resolve().is_relative_to(ours)}):
+    if not (files := files_below(source, PHOTO_SUFFIXES + VIDEO_SUFFIXES)):
         raise InputError(f"{source} holds no photo or video ({', '.join(PHOTO_SUFFIXES + VIDEO_SUFFIXES)}).")
     return files
 

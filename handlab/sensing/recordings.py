@@ -1,5 +1,6 @@
 """A user's recording as a list of frames: single pictures, and the frames inside stacks."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import groupby
@@ -14,13 +15,16 @@ from PIL import Image
 from handlab.errors import InputError, reading
 from handlab.files import files_below
 from handlab.sensing.cameras import Camera
-from handlab.sensing.frames import Depth, check_size, cleaned, pixels_of
+from handlab.sensing.frames import Depth, NotDepthError, check_pixels, check_size, cleaned, pixels_of
+from handlab.sensing.streams import other_streams
 
 _HDF5, _TIFF = (".h5", ".hdf5", ".hdf"), (".tif", ".tiff")
-SUFFIXES = (".png", *_TIFF, ".npy", *_HDF5)
+_SINGLE = (".png", ".pgm")
+SUFFIXES = (*_SINGLE, *_TIFF, ".npy", *_HDF5)
 MAX_FRAMES_A_FILE = 1_000_000
 _SMALLEST_SIDE = 16  # anything narrower is a table of time stamps or a matrix
 _CHUNK_CACHE_BYTES = 128 << 20  # HDF5 often compresses many frames together
+_log = logging.getLogger(__name__)
 
 
 class Frame(NamedTuple):
@@ -58,16 +62,32 @@ class _Stack(NamedTuple):
     frame: Callable[[int], np.ndarray]
 
 
-def list_frames(source: Path) -> list[Frame]:
-    """The frames of a file, or of the files below a folder in natural order. Only headers are read."""
+def list_frames(source: Path, report: bool = False) -> list[Frame]:
+    """The frames of a file, or the depth frames below a folder in natural order.
+
+    Args:
+        report: Say so if other pictures are passed over.
+    """
     if source.is_file():
         return _frames_in(source, source.name, is_one_of_many=False)
     if not source.is_dir():
         raise InputError(f"{source} does not exist. Give a depth frame or a folder of them.")
-    files = files_below(source, SUFFIXES).items()
-    if not (frames := [frame for name, path in files for frame in _frames_in(path, name, is_one_of_many=True)]):
+    listed = {name: _frames_in(path, name, is_one_of_many=True) for name, path in files_below(source, SUFFIXES).items()}
+    if not (files := {name: frames for name, frames in listed.items() if frames}):
         raise InputError(f"{source} holds no depth frames ({', '.join(SUFFIXES)}).")
-    return frames
+    if (others := other_streams(files, lambda name: _may_be_depth(files[name][0].path))) and report:
+        _log.warning("Passed over %d file(s) of pictures that are not depth, such as %s.", len(others), min(others))
+    return [frame for name, frames in files.items() if name not in others for frame in frames]
+
+
+def _may_be_depth(path: Path) -> bool:
+    """A damaged file may be, so it stays to be reported."""
+    try:
+        with _opened(path) as stack:
+            check_pixels(stack.frame(0))
+    except Exception as error:  # each library has its own exceptions for a damaged file
+        return not isinstance(error, NotDepthError)
+    return True
 
 
 def read_frames(
@@ -89,7 +109,7 @@ def read_frames(
 
 
 def _frames_in(path: Path, name: str, is_one_of_many: bool) -> list[Frame]:
-    if path.suffix.lower() == ".png":
+    if path.suffix.lower() in _SINGLE:
         return [Frame(name, path)]
     try:
         with reading(path), _opened(path) as stack:

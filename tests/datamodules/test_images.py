@@ -12,6 +12,7 @@ from scipy.io import loadmat
 from datamodules import KeypointsDataModule, MPIIDataModule, PanopticDataModule
 from datamodules.image_augmentation import ImageAugmentation
 from datamodules.images import SPLITS, Cutter
+from datamodules.keypoint_files import read_keypoints
 from datamodules.mpii import people_in
 from handlab.errors import InputError
 from handlab.metrics.keypoints import tight_box_side
@@ -270,3 +271,32 @@ def test_empty_crops_miss_the_subject_where_the_photo_has_room():
     shown = [cutter(photo, PhotoWindow(150, 100, 64), index)[0].any() for index in range(200)]
     assert 80 < sum(shown) < 120
     assert all(cutter(photo, PhotoWindow(150, 100, 400), index)[0].any() for index in range(20))
+
+
+@pytest.mark.parametrize("order", ["base to tip", "tip to base", "wrist last"])
+def test_mmposes_numbered_joints_are_read_whichever_way_they_run(panoptic_root, order):
+    records = read_json(panoptic_root / "hands_v143_14817.json")["root"]
+    tables = np.array([record["joint_self"] for record in records])
+    digits = ("thumb", "forefinger", "middle_finger", "ring_finger", "pinky_finger")
+    names = ["wrist", *(f"{digit}{number}" for digit in digits for number in (1, 2, 3, 4))]
+    backwards = [joint for first in range(1, 21, 4) for joint in range(first + 3, first - 1, -1)]
+    stored = {"base to tip": [*range(21)], "tip to base": [0, *backwards], "wrist last": [*backwards, 0]}[order]
+    named = [names[joint] for joint in stored] if order == "wrist last" else names  # RHD's names do not tell
+    hands = [{"image_id": 0, "category_id": 1, "keypoints": table[stored].tolist()} for table in tables]
+    photo("hands/a.png")
+    write("hands/a.json", coco(["a.png"], annotations=hands, categories=[{"id": 1, "keypoints": named}]))
+    found = [hand.joints_uv for _, hand in read_keypoints(Path("hands"))]
+    np.testing.assert_allclose(found, tables[..., :2] * (tables[..., 2:] > 0), atol=1e-3)
+
+
+def test_coco_wholebody_gives_each_valid_hand_of_a_person():
+    hand = json.loads(coco(["a.png"]))["annotations"][0]["keypoints"]
+    person = {"image_id": 0, "keypoints": [1] * 51, "lefthand_kpts": hand, "righthand_kpts": hand}
+    flags = [(True, True), (False, True), (False, False)]
+    people = [person | {"lefthand_valid": left, "righthand_valid": right} for left, right in flags]
+    photo("hands/a.png")
+    write("hands/coco_wholebody_val_v1.0.json", coco(["a.png"], annotations=people))
+    splits, hands = zip(*read_keypoints(Path("hands")), strict=True)
+    assert splits == ("val",) * 3
+    for found in hands:
+        assert_is_our_hand(found)

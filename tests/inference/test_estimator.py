@@ -12,8 +12,8 @@ from datamodules import nyu_files
 from handlab.errors import InputError
 from handlab.geometry import CropWindow
 from handlab.inference.estimator import HandEstimator
-from handlab.methods import stored
 from handlab.methods.awr.network import AWRArchitecture, AWRNetwork
+from handlab.methods.weight_files import PACKAGED_FILE
 from handlab.nn.packing import packed
 from handlab.sensing.cameras import Camera
 from handlab.sensing.frames import read_depth
@@ -33,7 +33,7 @@ def test_the_packaged_weights_are_small_and_accurate_and_the_default_mode_is_bet
     assert [hand.side for hand in careful + quick] == ["right"] * 24
     assert apart_mm(careful, truth) < apart_mm(quick, truth) < 8
     assert np.mean([hand.fit_mm for hand in careful]) < np.mean([hand.fit_mm for hand in quick])
-    assert stored.PACKAGED_FILE.stat().st_size <= 12e6
+    assert PACKAGED_FILE.stat().st_size <= 12e6
 
 
 def test_confidence_falls_as_the_error_grows(either_estimator, frames, truth):

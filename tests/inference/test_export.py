@@ -71,6 +71,6 @@ def test_a_file_that_disagrees_is_not_written(handlab_fails, monkeypatch):
 def test_mistakes_are_named(handlab_fails):
     Path("old.onnx").write_text("mine")
     Translator(TranslatorArchitecture(32, width=2, blocks=1)).stored().write(Path("t.safetensors"))
-    assert "--overwrite" in handlab_fails("export", "--out", "old.onnx")
+    assert "will not replace it" in handlab_fails("export", "--out", "old.onnx", "--overwrite")
     assert "names the file" in handlab_fails("export", "--out", "folder")
     assert "finds no joints" in handlab_fails("export", "--weights", "t.safetensors", "--out", "new.onnx")

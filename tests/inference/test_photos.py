@@ -142,6 +142,8 @@ def test_the_networks_export(handlab_ok, method):
     for name, layer in network.named_parameters():  # new heads and offsets are near 0, and would hide a fault
         if layer.ndim == 4 and layer.std() < 0.002 and "backbone" not in name:
             layer.data.normal_(std=0.3)
+    if network.has_depth:  # or its joints all but coincide, and sizing them to a body magnifies every rounding error
+        network.head.weight.data *= 100
     network.stored().write(Path("weights.safetensors"))
     assert "agree within" in handlab_ok("export", "--weights", "weights.safetensors", "--out", "model.onnx")
     assert len(onnxruntime.InferenceSession("model.onnx").get_outputs()) == 2 + network.has_depth

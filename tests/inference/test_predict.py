@@ -9,7 +9,7 @@ from PIL import Image
 
 from handlab.inference import predictions
 from handlab.skeletons import HAND21
-from tests.helpers import read_csv
+from tests.helpers import DATA, read_csv
 
 PREDICT = ("predict", "in", "--camera", "nyu", "--out", "out")
 
@@ -50,11 +50,11 @@ def test_earlier_results_are_replaced_only_when_asked_and_only_whole(handlab_ok,
     with monkeypatch.context() as patch:
         patch.setattr(predictions, "draw_overlay", full_disk)
         assert "No space left" in handlab_fails(*PREDICT, "--overwrite")
-    assert sorted(path.name for path in Path("out").iterdir()) == ["frames.csv", "joints.csv", "meshes", "overlays"]
+    assert sorted(path.name for path in Path("out").glob("[!.]*")) == ["frames.csv", "joints.csv", "meshes", "overlays"]
     assert len(read_csv("out/joints.csv")) == 21
 
     handlab_ok(*PREDICT, "--overwrite", "--no-overlay")
-    assert sorted(path.name for path in Path("out").iterdir()) == ["frames.csv", "joints.csv"]
+    assert sorted(path.name for path in Path("out").glob("[!.]*")) == ["frames.csv", "joints.csv"]
 
 
 def test_a_stack_gives_numbered_rows_and_an_animation(handlab_ok, frames):
@@ -67,21 +67,45 @@ def test_a_stack_gives_numbered_rows_and_an_animation(handlab_ok, frames):
     assert Image.open("out/animation.gif").n_frames == 4
 
 
-@pytest.mark.parametrize("unit_mm", [0.25, 0.5])
-def test_another_unit_is_refused_with_the_right_one(handlab_ok, handlab_fails, frames, unit_mm):
-    Image.fromarray((frames[0] / unit_mm).astype(np.uint16)).save("in/a.png")
-    assert f"there is one at about {unit_mm}" in handlab_fails(*PREDICT)
-    assert "1 ok" in handlab_ok(*PREDICT, "--depth-scale", unit_mm)
-
-
 def test_an_empty_room_is_not_taken_for_a_wrong_unit(handlab_ok, samples):
     frame = samples / "data/depth/kinect2_unlabelled/00000367.png"
     assert "1 no_hand" in handlab_ok("predict", frame, "--camera", "kinect2", "--out", "out")
 
 
-def test_a_users_own_folder_is_never_overwritten(handlab_fails):
-    Path("out/meshes").mkdir(parents=True)
-    assert "not from an earlier prediction" in handlab_fails(*PREDICT, "--overwrite")
+def test_a_recordings_own_table_is_never_replaced(handlab_fails):
+    Path("in/frames.csv").write_text("frame,time\n")
+    for option in ([], ["--overwrite"]):
+        error = handlab_fails("predict", "in", "--camera", "nyu", "--out", "in", *option)
+        assert "frames.csv was not written by" in error
+        assert "--overwrite" not in error
+    assert sorted(path.name for path in Path("in").iterdir()) == ["a.png", "frames.csv"]
+
+
+def test_results_can_lie_among_the_frames_and_the_users_files(handlab_ok):
+    Path("in/meshes").mkdir()
+    shutil.copy("in/a.png", "in/meshes/b.png")
+    command = ("predict", "in", "--camera", "nyu", "--out", "in", "--overwrite")
+    handlab_ok(*command, "--mesh")
+    Path("in/meshes/scan.ply").write_text("mine")
+    assert "2 ok" in handlab_ok(*command)
+    assert sorted(path.name for path in Path("in/meshes").iterdir()) == ["b.png", "scan.ply"]
+
+
+def test_results_of_format_1_are_replaced_with_their_leftovers_and_nothing_else(handlab_ok, handlab_fails):
+    shutil.copytree(DATA / "format-1/folders/joints", "out")
+    shutil.copytree(DATA / "format-1/folders/joints", "out/.partial-k1ll3d_x")
+    Path("out/overlays/mine.jpg").write_text("mine")
+    assert "--overwrite" in handlab_fails(*PREDICT)
+    handlab_ok(*PREDICT, "--overwrite")
+    assert sorted(path.name for path in Path("out").iterdir()) == [".handlab", "frames.csv", "joints.csv", "overlays"]
+    assert sorted(path.name for path in Path("out/overlays").iterdir()) == ["a.png.jpg", "mine.jpg"]
+
+
+def test_other_pictures_beside_the_depth_are_passed_over_with_one_line(handlab_ok, frames, caplog):
+    Image.fromarray(frames[0].astype(np.uint16)).save("in/a_ir.png")
+    Image.new("RGB", (640, 480), "grey").save("in/photo.png")
+    assert handlab_ok(*PREDICT).startswith("1 ok:")
+    assert caplog.messages == ["Passed over 2 file(s) of pictures that are not depth, such as a_ir.png."]
 
 
 def test_a_file_name_cannot_become_a_formula(handlab_ok):
@@ -97,7 +121,8 @@ def test_a_file_name_cannot_become_a_formula(handlab_ok):
         (["in", "--camera", "kinect2"], "this camera's are 512 x 424"),
         (["nowhere", "--camera", "nyu"], "nowhere does not exist"),
         (["in", "--camera", "nyu", "--weights", "in"], "not a run folder"),
-        (["in", "--camera", "nyu", "--depth-scale", "100"], "unit is probably wrong"),
+        (["in", "--camera", "nyu", "--depth-scale", "100"], "there is one at 1,"),
+        (["in", "--camera", "588,587,960,540"], "near its middle, 320,240"),
     ],
 )
 def test_mistakes_are_named(handlab_fails, arguments, message):

@@ -61,7 +61,7 @@ def test_the_style_layers_are_vgg_19s_relus_and_the_rest_is_cut_off():
     assert found.content.shape == (2, 512, 4, 4)
     assert min(found.content.min(), *(gram.min() for gram in found.grams)) >= 0
     assert parameter_count(loss) < 6e6
-    terms = loss(crops, crops, found)
+    terms = loss(crops, crops, loss.wanted(crops))
     assert terms["content"] == 0 < terms["style"]
 
 

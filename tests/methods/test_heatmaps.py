@@ -136,3 +136,12 @@ def test_mistakes_are_named(mpii_root):
     ]:
         with pytest.raises(InputError, match=message):
             DPN(replace(PHASES[DPNTraining], **changes))
+
+
+def test_a_backbone_gets_its_own_normalisation_and_older_weights_keep_imagenets():
+    sizes = DPNArchitecture(64, backbone="tf_efficientnet_lite0", stages=1)
+    stored, grey = DPN(sizes).stored(), torch.full((1, 1, 1, 3), 127.5)
+    assert not DPN.from_stored(stored).normalised(grey).any()
+    del stored.description["statistics"]
+    expected = [(0.5 - 0.485) / 0.229, (0.5 - 0.456) / 0.224, (0.5 - 0.406) / 0.225]
+    assert DPN.from_stored(stored).normalised(grey).flatten().tolist() == pytest.approx(expected, abs=1e-5)

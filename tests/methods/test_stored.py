@@ -13,8 +13,9 @@ from handlab.methods.dsf.network import DSFNetwork
 from handlab.methods.dsf.translator import Translator
 from handlab.methods.gesture.network import GestureNetwork
 from handlab.methods.heatmaps.crop_network import CropNetwork
-from handlab.methods.stored import find_weights, read_stored
+from handlab.methods.stored import read_stored
 from handlab.methods.tripose.labels import read_pseudo_labels
+from handlab.methods.weight_files import find_weights
 from handlab.runs.records import read_record
 from handlab.runs.results import as_markdown
 from tests.helpers import DATA, read_csv, read_json

@@ -85,8 +85,8 @@ class Uploads(TorchFunctionMode):
 def as_on_a_gpu(monkeypatch):
     """The two searches are left out: each must read how many candidates it has."""
 
-    def hollow_draws(draws, *keys, device="cpu"):
-        draws.device, draws.generator = torch.device(device), None
+    def hollow_draws(draws, *keys, device="cpu", share=None):
+        draws.device, draws.generator, draws.share = torch.device(device), None, share
 
     def no_faces(vertices, faces, intrinsics, size):
         return faces.new_empty(len(vertices), *size), vertices.new_empty(len(vertices), *size)

@@ -35,6 +35,22 @@ class RankProbe(Callback):
         torch.save(seen, Path(trainer.default_root_dir) / f"rank{trainer.global_rank}.pt")
 
 
+class StepProbe(Callback):
+    """Saves the gradient of every step, and the running statistics that training ended with."""
+
+    def on_train_start(self, trainer, module):
+        self.gradients = []
+
+    def on_before_optimizer_step(self, trainer, module, optimiser):
+        parameters = (p for group in optimiser.param_groups for p in group["params"])
+        self.gradients.append(torch.cat([(p * 0 if p.grad is None else p.grad).detach().flatten() for p in parameters]))
+
+    def on_train_end(self, trainer, module):
+        if trainer.is_global_zero:
+            seen = {"module": type(module).__name__, "gradients": self.gradients, "state": module.network.state_dict()}
+            torch.save(seen, Path(trainer.default_root_dir) / "steps.pt")
+
+
 def die_on_call(owner, name, number, before=lambda *arguments: None):
     original, calls = getattr(owner, name), iter(range(1, 10**9))
 

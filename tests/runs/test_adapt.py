@@ -1,13 +1,15 @@
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import torch
 
 from datamodules.simulate.recording import simulate_recording
+from handlab.cli.main import main
 from handlab.methods.dsf.network import DSFNetwork
 from handlab.methods.stored import read_stored
-from handlab.runs import own_frames
+from handlab.runs import adapt, own_frames
 from handlab.runs.configs import as_arguments
 from handlab.sensing.recordings import list_frames, read_frames
 from tests.helpers import read_csv, read_json
@@ -68,4 +70,14 @@ def test_mistakes_are_named_before_anything_is_written(handlab_fails, stack):
     assert not Path("out").exists()
     Path("out").mkdir()
     Path("out/mine.txt").touch()
+    assert "not empty" in handlab_fails(*ADAPT)
+
+
+def test_an_interrupted_run_can_be_repeated_and_a_finished_one_cannot(handlab_ok, handlab_fails, monkeypatch):
+    train_with(monkeypatch, **{"trainer.max_steps": 1})
+    with monkeypatch.context() as patch:
+        patch.setattr(adapt, "_report", Mock(side_effect=KeyboardInterrupt))
+        assert main(ADAPT) == 130
+    handlab_ok(*ADAPT)
+    assert read_json("out/adapt.json")["steps"] == 1
     assert "not empty" in handlab_fails(*ADAPT)

@@ -26,7 +26,7 @@ def test_turning_the_palm_changes_one_angle(axis, angle):
 def test_folds_are_pooled_by_their_frames():
     def by_yaw(error_mm, frames):
         truth = FACING.expand(frames, -1, -1)
-        charts = error_charts({"joints": truth + torch.tensor([error_mm, 0, 0])}, truth, HAND21)
+        charts = error_charts(truth + torch.tensor([error_mm, 0, 0]), truth, HAND21)
         return next(chart for chart in charts if chart["title"] == "Error by yaw")
 
     assert [value for value in _pooled([by_yaw(2, 3), by_yaw(6, 1)]) if not math.isnan(value)] == [pytest.approx(3)]

@@ -1,17 +1,23 @@
 """Every shipped config and sweep, through the real command line. A new one is covered by being there."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
+import torch
+import yaml
 from hypothesis import given, strategies
+from lightning.pytorch.accelerators import MPSAccelerator
 
 from datamodules.catalogue import DATASETS
 from handlab.cli.main import TRAINER_VERBS, VERBS, main
-from handlab.runs.configs import as_arguments, flattened, merged, parse_value, read_yaml
+from handlab.runs.configs import as_arguments, flattened, merged, parse_value
 from handlab.runs.recipes import load_recipe, shipped_recipes
 from handlab.runs.shipped import EXPERIMENTS
 from handlab.runs.sweeps import Sweep
-from handlab.runs.trainer import check_arguments
+from handlab.runs.trainer import check_arguments, run_trainer
+from handlab.yaml_files import read_yaml
 from tests.helpers import DATA, read_csv, read_json
 
 CONFIGS = sorted(path for path in EXPERIMENTS.glob("*/*.yaml") if "model.class_path" in flattened(read_yaml(path)))
@@ -31,6 +37,7 @@ BRIEF |= {"trainer.limit_val_batches": 2, "trainer.limit_test_batches": 2, "trai
 SIMULATED = {name: {"frames": 5, "test_frames": 2} for name in ("nyu", "mpii", "humaneva")} | {
     "panoptic": {"frames": 20}
 }
+SMOKE_PRETRAINING = ["--config=experiments/dsf/pretrain.yaml", "--config=experiments/dsf/smoke/pretrain.yaml"]
 REQUIRED = {"depth-folder": {"data.camera": "kinect2", "data.hand": "right"}}
 
 
@@ -112,17 +119,12 @@ def test_a_method_runs_on_any_benchmark_by_its_data_alone(
 
 
 @pytest.mark.parametrize("path", sorted(EXPERIMENTS.glob("*/sweeps/*.yaml")), ids=lambda path: path.name)
-def test_sweep_names_real_settings(path, request, monkeypatch):
-    datasets = {"gesture": "shrec", "dpn": "panoptic", "nsrm": "panoptic", "tripose": "humaneva"}
-    root = request.getfixturevalue(f"{datasets.get(path.parts[-3], 'nyu')}_root")
-    monkeypatch.setenv("HANDLAB_DATA", str(root.parent))
+def test_sweep_names_real_settings(path):
     sweep = Sweep(path)
     trials = sweep.trials(None, seed=0)
     assert len(trials) > 1
     settings = merged(sweep.base_settings(), trials[-1])
-    if "data.validation" in settings:  # the simulated dataset has fewer subjects
-        settings["data.validation"] = [3]
-    check_arguments(["fit", *as_arguments(settings)], path.name)
+    check_arguments(["fit", *as_arguments(settings)], path.name, "settings")
 
 
 def test_own_frames_keeps_rendering_what_the_packaged_weights_were_trained_on():
@@ -180,8 +182,71 @@ def test_a_mistake_gets_one_short_message(handlab_fails, options, message):
 
 
 def test_a_run_can_be_validated_from_its_own_config_and_checkpoint(handlab_ok):
-    configs = ["--config=experiments/dsf/pretrain.yaml", "--config=experiments/dsf/smoke/pretrain.yaml"]
-    handlab_ok("fit", *configs, "--trainer.default_root_dir=run")
+    handlab_ok("fit", *SMOKE_PRETRAINING, "--trainer.default_root_dir=run")
     handlab_ok("validate", "--config=run/version_0/config.yaml", "--ckpt_path=run/version_0/checkpoints/last.ckpt")
     first, second = (read_csv(Path(f"run/version_{n}/metrics.csv"))[-1] for n in (0, 1))
     assert float(second["val/pwe_aje_mm"]) == pytest.approx(float(first["val/pwe_aje_mm"]), abs=1e-4)
+
+
+def printed_config(capsys, *options):
+    with pytest.raises(SystemExit, match="0"):
+        main(["fit", *options, "--print_config"])
+    return flattened(yaml.safe_load(capsys.readouterr().out))
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("awr.yaml", {"data.cube_mm": 300, "trainer.max_epochs": 40}),
+        ("awr.yaml --data datamodules.MSRADataModule", {"data.cube_mm": 200, "trainer.max_epochs": 25}),
+        ("awr.yaml --data=ICVLDataModule --data.cube_mm 180", {"data.cube_mm": 180}),
+        (
+            "finetune.yaml --trainer.max_epochs 3 --data.class_path datamodules.ICVLDataModule",
+            {"model.synthesis.cube_mm": 200, "model.synthesis.distance_mm": [150, 600], "trainer.max_epochs": 3},
+        ),
+        ("pretrain.yaml --dataset icvl", {"model.synthesis.cube_mm": 200, "trainer.max_epochs": 8}),
+    ],
+)
+def test_another_dataset_brings_its_cube_distances_and_schedule(capsys, options, expected):
+    assert expected.items() <= printed_config(capsys, *f"--config experiments/dsf/{options}".split()).items()
+
+
+@pytest.mark.parametrize("path", sorted(EXPERIMENTS.glob("*/datasets.yaml")), ids=lambda path: path.parent.name)
+def test_every_config_that_reads_nyu_has_real_settings_for_the_other_benchmarks(path):
+    recipe = load_recipe(path.parent.name)
+    stages = {step.config: name for name, step in recipe.stages.items()}
+    for dataset, by_config in read_yaml(path).items():
+        assert by_config.keys() == stages.keys()
+        for stage in stages.values():
+            settings = recipe.settings(stage, "paper", dataset)
+            assert "NYU" not in settings["data.class_path"]
+            check_arguments(["fit", *as_arguments(settings)], stage, "settings")
+
+
+def test_gradients_can_be_clipped_in_mixed_precision(handlab_ok):
+    handlab_ok("fit", *SMOKE_PRETRAINING, "--trainer.gradient_clip_val=0.5", "--trainer.precision=bf16-mixed")
+    assert Path("runs/dsf-pretrain/version_0/weights.safetensors").is_file()
+
+
+def test_apple_silicon_trains_on_its_cpu(handlab_fails, monkeypatch):
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
+    monkeypatch.setattr(MPSAccelerator, "is_available", lambda: True)
+    assert run_trainer(["fit", *SMOKE_PRETRAINING]).trainer.strategy.root_device.type == "cpu"
+    assert "MPS lacks" in handlab_fails("fit", *SMOKE_PRETRAINING, "--trainer.accelerator=mps")
+
+
+@pytest.mark.parametrize("group", ["model", "data", "trainer.callbacks", "trainer.logger", "trainer.strategy"])
+@pytest.mark.parametrize("function", ["subprocess.run", "subprocess.Popen"])
+def test_a_config_builds_only_the_kind_of_class_that_belongs_there(handlab_fails, group, function):
+    entry = {"class_path": function, "dict_kwargs": {"args": ["touch", "ran"]}}
+    Path("mine.yaml").write_text(yaml.safe_dump({group: entry}))
+    assert "subclass" in handlab_fails("fit", *SMOKE_PRETRAINING, "--config=mine.yaml")
+    assert not Path("ran").exists()
+
+
+def test_a_package_that_hides_our_datamodules_is_named():
+    Path("datamodules").mkdir()
+    Path("datamodules/__init__.py").touch()
+    done = subprocess.run([sys.executable, "-m", "handlab", "list"], capture_output=True, text=True)
+    assert "hides handlab's own `datamodules`" in done.stderr
+    assert "Traceback" not in done.stderr

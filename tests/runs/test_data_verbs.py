@@ -98,3 +98,13 @@ def test_list_says_which_data_is_here(handlab_ok, nyu_root, monkeypatch):
     assert f"simulated in {nyu_root}" in printed
     assert "DSFFinetune" in printed
     assert "experiments/depth-gan/generator.yaml GeneratorPretrain" in " ".join(printed.split())
+
+
+def test_check_replaces_its_own_picture_and_no_other(handlab_ok, handlab_fails, nyu_root):
+    frame = Path(shutil.copy(nyu_root / "train/depth_1_0000001.png", "frame.png"))
+    Path("runs").mkdir()
+    before = Path(shutil.copy(frame, "runs/check-nyu.png")).read_bytes()
+    assert "will not replace it" in handlab_fails("data", "check", "nyu", nyu_root, "--out", frame)
+    for _ in range(2):
+        assert "check-nyu-2.png" in handlab_ok("data", "check", "nyu", nyu_root)
+    assert frame.read_bytes() == Path("runs/check-nyu.png").read_bytes() == before

@@ -9,9 +9,10 @@ import pytest
 from datamodules import DHGDataModule, SHRECDataModule
 from handlab.cli.main import main
 from handlab.runs import regeneration
+from handlab.runs.inputs import folder_stamp
 from handlab.runs.plans import Request, plan_rows
 from handlab.runs.recipes import load_recipe
-from handlab.runs.stages import folder_stamp
+from handlab.runs.stage_store import StageStore
 from tests.helpers import apart_mm, read_csv, read_json
 
 FIRST = "gesture_1/finger_1/subject_2/essai_1"
@@ -70,7 +71,11 @@ def test_regeneration_writes_into_nothing_that_is_not_its_own(handlab_ok, handla
 
 
 def test_each_fold_fine_tunes_without_its_own_test_subject(dhg_root):
-    rows = plan_rows(Request(load_recipe("gesture"), "paper", Path("out")), {"dhg": dhg_root, "bighand": dhg_root})
+    rows = plan_rows(
+        Request(load_recipe("gesture"), "paper", Path("out")),
+        {"dhg": dhg_root, "bighand": dhg_root},
+        StageStore(Path("out")),
+    )
     dsf, awr = (next(row.runs[0] for row in rows if row.row.name == f"DHG-14 DG-STA-{name}") for name in ("DSF", "AWR"))
     finetunes = [next(stage.settings for stage in final.lineage if stage.name == "finetune") for final in dsf]
     assert [settings["data.test_subject"] for settings in finetunes] == list(range(1, 21))
@@ -116,3 +121,10 @@ def test_predict_reads_files_as_people_save_them_and_loses_nothing(handlab_ok, h
     Path("centred.txt").write_text(text.replace("-", ""))
     assert "top left corner" in handlab_fails("predict", "centred.txt", *options, "--overwrite")
     assert len(read_csv("out/gestures.csv")) == 2
+
+
+def test_fit_refuses_the_coordinates_that_predict_would(handlab_fails, shrec_root):
+    for path in Path(shutil.copytree(shrec_root, "centred")).rglob("skeletons_world.txt"):
+        joints = np.loadtxt(path).reshape(-1, 22, 3)
+        np.savetxt(path, (joints * [1, -1, 1]).reshape(len(joints), -1))
+    assert "top left corner" in handlab_fails("fit", "--config=experiments/gesture/dgsta.yaml", "--data.root=centred")

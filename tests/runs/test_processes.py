@@ -16,8 +16,8 @@ import torch
 import handlab.methods
 from handlab.methods.base import Phase
 from handlab.methods.heatmaps.phase import HeatmapPhase
-from handlab.runs.hardware import is_distributed
-from handlab.runs.recipes import shipped_recipes
+from handlab.runs.hardware import process_count
+from handlab.runs.recipes import load_recipe, shipped_recipes
 from tests.helpers import REPOSITORY, finished_stages, read_csv, read_json
 
 TWO_PROCESSES = [
@@ -112,10 +112,10 @@ def test_one_and_two_processes_agree_on_a_test_set_of_odd_size(under_torchrun, h
 
 @pytest.mark.parametrize(
     ("devices", "nodes", "expected"),
-    [(1, 1, False), ("auto", 1, False), (2, 1, True), ("0,1", 1, True), ([3], 1, False), (1, 2, True)],
+    [(1, 1, 1), ("auto", 1, 1), (2, 1, 2), ("0,1", 1, 2), ([3], 1, 1), (3, 2, 6)],
 )
 def test_counting_processes(devices, nodes, expected):
-    assert is_distributed("cpu", devices, nodes) == expected
+    assert process_count("cpu", devices, nodes) == expected
 
 
 @pytest.mark.slow
@@ -159,3 +159,53 @@ def test_a_killed_run_finishes_when_repeated(handlab_ok, moment, interrupted):
         steps = [int(row["step"]) for row in read_csv(folder / "version_1/metrics.csv") if row["train/loss"]]
         assert steps[0] > 0
         assert steps[-1] == {"pretrain": 7, "finetune": 3}[interrupted]
+
+
+def steps_by_stage(out):
+    paths = sorted(Path(out).glob("stages/*/steps.pt"), key=lambda path: path.stat().st_mtime_ns)
+    return [torch.load(path) for path in paths]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("recipe", "rows"),
+    [
+        ("dsf", ["III/SelfSup", "CyCADA", "CCSSL", "AWR (ResNet-18)"]),
+        ("depth-gan", ["1"]),
+        ("dpn", ["Tuned"]),
+        ("gesture", ["SHREC Streams"]),
+    ],
+)
+def test_two_processes_take_the_steps_that_one_does(recipe, rows):
+    """Batches of five do not divide evenly. The weights hardly move, so that rounding errors do not grow."""
+    changes = ["trainer.accelerator=cpu", "trainer.precision=32-true", "data.batch_size=5"]
+    changes += ["trainer.callbacks=[tests.runs.probes.StepProbe]", "model.optimisation.lr=1e-12"]
+    if recipe == "depth-gan":
+        changes += [f"model.{part}_optimisation.lr=1e-12" for part in ("generator", "critic")]
+    changes += [
+        f"{name}:model.network.dropout=0" for name in ("generator", "streams") if name in load_recipe(recipe).stages
+    ]
+    command = ["-m", "handlab", "reproduce", recipe, "--scale=smoke", "--rows", *rows, "--set", *changes]
+    runs = [start(*command, f"trainer.devices={n}", f"--out={n}", MASTER_PORT=free_port()) for n in (1, 2)]
+    assert finish(*runs) == [0, 0]
+    assert steps_by_stage("1")
+    for one, two in zip(steps_by_stage("1"), steps_by_stage("2"), strict=True):
+        for alone, shared in zip(one["gradients"], two["gradients"], strict=True):
+            assert (alone - shared).norm() <= 0.01 * alone.norm(), one["module"]
+        torch.testing.assert_close(two["state"], one["state"], rtol=1e-3, atol=1e-4)
+    protocols = [row["protocol"] for row in read_json("2/results.json")["rows"] if row["value"] is not None]
+    assert {(protocol["devices"], protocol["batch_size"]) for protocol in protocols} == {(2, 5)}
+
+
+@pytest.mark.slow
+def test_a_stage_with_one_sample_a_step_and_one_device_runs_among_others_that_have_two():
+    command = ["-m", "handlab", *SELF_SUPERVISED[:4], "--rows", "Synth-Consis", "--seeds=2", "--out=out", "--set"]
+    changes = [
+        "trainer.accelerator=cpu",
+        "trainer.devices=2",
+        "translator:trainer.devices=1",
+        "translator:data.batch_size=1",
+    ]
+    assert finish(start(*command, *changes, MASTER_PORT=free_port())) == [0]
+    assert len(finished_stages("out")) == 6
+    assert [read_json(path)["batch_size"] for path in Path("out").glob("stages/translator-*/stage.json")] == [1, 1]

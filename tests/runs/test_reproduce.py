@@ -7,14 +7,16 @@ from pathlib import Path
 
 import pytest
 import yaml
-from filelock import FileLock
 
 from handlab import load
 from handlab.cli.main import main
 from handlab.methods.dsf.pretrain import DSFPretrain
+from handlab.ownership import claimed
+from handlab.runs import report
 from handlab.runs.plans import Request, plan_rows, stages_to_visit
 from handlab.runs.recipes import load_recipe, shipped_recipes
 from handlab.runs.shipped import EXPERIMENTS
+from handlab.runs.stage_store import StageStore
 from tests.helpers import finished_stages, read_json
 
 SMOKE = ("reproduce", "dsf", "--scale", "smoke", "--out", "out")
@@ -73,6 +75,10 @@ def test_results_stand_beside_the_published_ones_and_say_what_they_are(out):
         "hand_model": "open hand",
         "poses": ["procedural prior"],
         "trained_on_test_frames": False,
+        "devices": 1,
+        "batch_size": 4,
+        "cube_mm": 250,
+        "earlier_code": False,
     }
     assert expected.items() <= ours["protocol"].items()
     for name in ("results.md", "report.html"):
@@ -80,6 +86,11 @@ def test_results_stand_beside_the_published_ones_and_say_what_they_are(out):
         assert text.count("Measured on simulated data") == 2
         assert text.count("Smoke scale") == len(results["captions"])
         assert f"{ours['value']:.2f}" in text
+        assert "Hand model: open hand, where the paper has MANO." in text
+        assert "Poses: procedural prior, where the paper has BigHand." in text
+        assert "Centres: hand finder, where the paper has V2V-PoseNet." in text
+    assert ours["protocol"]["precision"] in ("bf16-mixed", "16-mixed", "32-true")
+    assert "/stages/finetune-" in ours["protocol"]["weights"]
 
 
 def test_the_page_is_self_contained(out):
@@ -210,6 +221,8 @@ def test_simulated_data_never_stands_in_unasked(handlab_fails, nyu_root, monkeyp
         (["--data", "nyu=x"], "not in x"),
         (["--mano", "absent.pkl"], "absent.pkl does not exist"),
         (["--set", "pretrain:model.weights=absent"], "absent does not exist"),
+        (["--set", "finetune:model.wieghts=1", "--dry-run"], "wieghts"),
+        (["--seeds", "1000000000"], "from 1 to 100"),
         (["--set", "tune:model.x=1"], "names the stage tune"),
         (["--set", "model.self_supervised.m2p=0"], "STAGE:KEY=VALUE"),
         (["--set", "finetune:model.self_supervised.m2q=0"], "m2q"),
@@ -255,7 +268,7 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_names_the_term(out, handlab
 
 
 def test_a_second_command_is_kept_out_of_the_folder(out, handlab_fails):
-    with FileLock(out / ".lock"):
+    with claimed(out, "predict"):
         assert "Another handlab command" in handlab_fails(*SMOKE)
 
 
@@ -299,7 +312,10 @@ def test_a_changed_translator_redoes_the_stages_that_use_it():
         request = Request(
             load_recipe("dsf"), "smoke", Path("out"), rows=["III/SelfSup", "Control"], overrides=dict(overrides)
         )
-        return {stage.folder.name for stage in stages_to_visit(request, plan_rows(request, {"nyu": Path("nyu")}))}
+        return {
+            stage.folder.name
+            for stage in stages_to_visit(request, plan_rows(request, {"nyu": Path("nyu")}, StageStore(request.out)))
+        }
 
     changed = plan(("translator:model.losses.cycle", 1)) - plan()
     assert sorted(name.partition("-")[0] for name in changed) == ["finetune", "pretrain", "test", "translator"]
@@ -331,3 +347,66 @@ def test_a_users_own_photos_take_panoptics_place_and_are_not_compared_with_the_p
     assert (found["published"], found["simulated"], found["protocol"]["data"]) == (None, False, "keypoints")
     assert found["protocol"]["checkpoint"] == "epoch 1, by validation pck_0.10"
     assert "OCPM" not in Path("out/results.md").read_text()
+
+
+def test_a_dry_run_checks_the_settings_of_rows_that_lack_their_data(handlab_fails):
+    assert "m2q" in handlab_fails("reproduce", "dsf", "--dry-run", "--set", "finetune:model.self_supervised.m2q=0")
+
+
+@pytest.mark.parametrize(("weights", "message"), [("absent.pth", "does not exist"), ("foreign.pth", "cannot be had")])
+def test_a_later_stages_feature_weights_are_checked_before_any_training(handlab_fails, nyu_root, weights, message):
+    Path("foreign.pth").write_text("not weights")
+    command = ("reproduce", "depth-gan", *SMOKE[2:], "--rows", "1", "--data", f"nyu={nyu_root}")
+    assert message in handlab_fails(*command, "--set", f"styled:model.style_transfer.weights={weights}")
+    assert not Path("out/stages").exists()
+
+
+def test_a_table_says_how_many_test_frames_were_not_scored(out, handlab_ok):
+    printed = handlab_ok(
+        *SMOKE, "--rows", "Synth", "--set", "test:trainer.limit_test_batches=3", "test:data.batch_size=4"
+    )
+    assert "3 of the 15 test frames were not scored." in printed
+
+
+def test_a_tables_charts_are_of_the_views_that_its_figures_are(handlab_ok, nyu_root, monkeypatch):
+    pages = []
+    monkeypatch.setattr(report, "render_page", lambda _, sections, **__: pages.append(sections) or "")
+    monkeypatch.setattr(report, "bar_chart", lambda _, heights, __: statistics.mean(heights["A"]))
+    (views,) = one_table({"name": "A", "stages": ["pretrain", "test"]})
+    first = views | {"name": "Y", "columns": {"PWE": "test/pwe_aje_mm"}}
+    handlab_ok(*own_recipe(tables=[views, first]), "--data", f"nyu={nyu_root}")
+    titles = ("Error of each joint, PWE, all views (nyu11)", "Error of each joint, PWE, view 1 (nyu11)")
+    for section, title, row in zip(pages[0], titles, read_json("out/results.json")["rows"], strict=True):
+        bars = {name: mean for name, mean in section["charts"].items() if name.startswith("Error of each joint")}
+        assert bars == {title: pytest.approx(row["value"], abs=1e-3)}
+
+
+def test_a_regenerate_stage_builds_nothing_but_gesture_depth(handlab_fails):
+    stages = {"a": {"config": "run.yaml", "verb": "regenerate"}}
+    command = own_recipe(stages=stages, tables=one_table({"name": "A", "stages": ["a"]}))
+    Path("mine/run.yaml").write_text("data: {class_path: subprocess.run, init_args: {args: [touch, ran]}}")
+    assert "not subprocess.run" in handlab_fails(*command)
+    assert not Path("ran").exists()
+
+
+def test_stages_that_each_use_the_last_one_twice_are_planned_once_each():
+    stages = {"s0": {"config": "pretrain.yaml"}}
+    for n in range(1, 40):
+        stages[f"s{n}"] = stages["s0"] | {"uses": {"model.task": [f"s{n - 1}"], "model.translator": [f"s{n - 1}"]}}
+    own_recipe(stages=stages, tables=one_table({"name": "A", "stages": ["s39"]}))
+    request = Request(load_recipe("mine"), "smoke", Path("out"))
+    assert len(stages_to_visit(request, plan_rows(request, {}, StageStore(request.out)))) == 40
+
+
+@pytest.mark.parametrize("name", ["results.json", "results.md", "report.html", "stages/notes.txt"])
+def test_someones_file_stops_the_command_before_it_trains(handlab_fails, name):
+    (path := Path("out", name)).parent.mkdir(parents=True)
+    path.write_text("{}")
+    assert "Move it, or choose another --out" in handlab_fails(*SMOKE)
+    assert [found for found in Path("out").rglob("*") if found.is_file()] == [path]
+
+
+def test_another_recipes_report_is_not_replaced(out, handlab_fails):
+    shutil.copytree(EXPERIMENTS / "dsf", "copy/dsf")
+    for recipe in ("dpn", "copy/dsf"):
+        assert "results.json is from `handlab reproduce dsf`" in handlab_fails("reproduce", recipe, *SMOKE[2:])

@@ -3,7 +3,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 
+from handlab.geometry import back_project
+from handlab.sensing.cameras import PRESETS
+from handlab.skeletons import MSRA21
 from tests.helpers import read_json
 
 
@@ -51,6 +55,9 @@ def test_dsf_leaves_out_msras_wrist(handlab_ok, truth):
         (lambda joints: joints[:3], "has 3 frames and truth.txt has 4"),
         (lambda joints: joints[:, :14], "42 numbers a row, but msra needs 63"),
         (lambda joints: joints / 1000, "Convert it to u, v, d"),
+        (lambda joints: joints / [1, 1, 10], "no hand's distance"),
+        (lambda joints: joints / [320, 240, 1], "shares of the frame"),
+        (lambda joints: joints + np.array([0, 0, 400]), "typically 400 mm from"),
         (lambda joints: joints - [170, 130, 0], "Convert it to u, v, d"),
     ],
 )
@@ -62,3 +69,42 @@ def test_files_that_do_not_pair_are_refused(handlab_fails, truth, change, messag
 
 def test_a_missing_file_is_named(handlab_fails, truth):
     assert "absent.txt" in handlab_fails("score", Path("absent.txt"), "--truth", "truth.txt", "--dataset", "msra")
+
+
+@pytest.mark.parametrize("dataset", ["nyu", "icvl"])
+@pytest.mark.parametrize("y_sign", [1, -1])
+@pytest.mark.parametrize("shift_mm", [0, 300])
+def test_real_files_of_xyz_are_refused_even_where_no_value_is_negative(
+    handlab_fails, samples, dataset, y_sign, shift_mm
+):
+    uvd = torch.from_numpy(np.loadtxt(samples / f"data/depth/eval/{dataset}/{dataset}_test_groundtruth_label.txt"))
+    xyz = back_project(uvd.unflatten(1, (-1, 3)), torch.tensor(PRESETS[dataset].intrinsics)).numpy()
+    np.savetxt("xyz.txt", (xyz * [1, y_sign, 1] + [shift_mm, shift_mm, 0]).reshape(len(xyz), -1))
+    assert "x, y and z" in handlab_fails("score", "xyz.txt", "--truth", "xyz.txt", "--dataset", dataset)
+
+
+JOINTS, AXES = range(21), range(3)
+HEADINGS = {
+    "by joint": ([(j, a) for j in JOINTS for a in AXES], lambda j, a: f"{'uvd'[a]}{j}"),
+    "by axis": ([(j, a) for a in AXES for j in JOINTS], lambda j, a: f"{'UVZ'[a]} {j + 1}"),
+    "sorted as text": ([(j, a) for j in sorted(JOINTS, key=str) for a in (2, 0, 1)], lambda j, a: f"j{j}_{'uvd'[a]}"),
+    "by name": ([(j, a) for j in JOINTS[::-1] for a in AXES], lambda j, a: f"{MSRA21.joints[j]}_{'uvd'[a]}"),
+    "pandas": ([(j, a) for j in JOINTS for a in AXES], lambda j, a: str(3 * j + a)),
+}
+
+
+@pytest.mark.parametrize("kind", HEADINGS)
+def test_a_heading_is_obeyed(handlab_ok, truth, kind):
+    joints, (columns, name) = truth + np.random.default_rng(0).uniform(-30, 30, truth.shape), HEADINGS[kind]
+    np.savetxt("truth.txt", joints.reshape(4, -1))
+    heading = "My results\n" + ",".join(name(*column) for column in columns)
+    np.savetxt("ours.csv", joints[:, *zip(*columns, strict=True)], delimiter=",", header=heading, comments="")
+    assert (
+        json.loads(handlab_ok("score", "ours.csv", "--truth", "truth.txt", "--dataset", "msra", "--json"))["aje_mm"]
+        == 0
+    )
+
+
+def test_a_heading_of_xyz_is_not_read_as_pixels(handlab_fails, truth):
+    np.savetxt("ours.csv", truth.reshape(4, -1), header=" ".join(f"{axis}{j}" for j in JOINTS for axis in "xyz"))
+    assert "heading says x, y and z" in handlab_fails("score", "ours.csv", "--truth", "truth.txt", "--dataset", "msra")

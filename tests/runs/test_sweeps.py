@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 
 import pytest
@@ -70,12 +71,15 @@ def test_random_trials_keep_to_their_distributions_and_extend(seed):
         ({"metric": {"name": "test/pwe_aje_mm"}}, "test data"),
         ({"metric": {"name": "val/typo"}}, "logged only"),
         ({"command": "handlab fit"}, "`command` list"),
+        ({"command": ["touch", "fit", "${args}"]}, "its command has touch"),
+        ({"metric": {"name": "val/mpe_aje_mm", "goal": "best"}}, "needs `goal"),
+        ({"metric": {"name": "val/accuracy_14"}}, "needs `goal"),
+        ({"parameters": {"a": {"min": 0, "max": 10**12}}}, "the limit is 10,000"),
     ],
 )
 def test_a_sweep_that_cannot_run_here_says_why(handlab_fails, changes, message):
-    assert message in handlab_fails(
-        "sweep", sweep_file({"model.optimisation.lr": {"value": 0.01}}, **changes), "--local"
-    )
+    changes = {"parameters": {"model.optimisation.lr": {"value": 0.01}}} | changes
+    assert message in handlab_fails("sweep", sweep_file(**changes), "--local")
 
 
 def test_handing_a_sweep_to_wandb_turns_its_logging_on(handlab_ok, monkeypatch):
@@ -84,4 +88,30 @@ def test_handing_a_sweep_to_wandb_turns_its_logging_on(handlab_ok, monkeypatch):
     monkeypatch.setattr(wandb, "agent", lambda sweep_id, project, count: calls.update(agent=(sweep_id, project, count)))
     handlab_ok("sweep", sweep_file({"a": {"values": [1]}}, project="mine"), "--count", 2, "--set", "data.batch_size=3")
     assert calls["agent"] == ("an-id", "mine", 2)
-    assert calls["config"]["command"] == [*COMMAND[:-1], "--wandb=mine", "--data.batch_size=3", "${args}"]
+    assert calls["config"]["command"] == [
+        sys.executable,
+        *map(str, COMMAND[1:-1]),
+        "--wandb=mine",
+        "--data.batch_size=3",
+        "${args}",
+    ]
+
+
+@pytest.mark.parametrize(("goal", "ranks"), [("maximise", [1, 1, 3]), ("MINIMIZE", [1, 2, 2])])
+def test_the_goal_is_followed_however_it_is_spelt_and_ties_share_a_rank(handlab_ok, goal, ranks):
+    parameters = {"model.optimisation.lr": {"values": [1e-7, 0.01, 1e-7]}}
+    handlab_ok(
+        "sweep", sweep_file(parameters, metric={"name": "val/mpe_aje_mm", "goal": goal}), "--local", "--out", "out"
+    )
+    trials = read_json("out/sweep.json")["trials"]
+    scores = [trial["score"] for trial in trials]
+    assert [trial["rank"] for trial in trials] == ranks
+    assert scores == sorted(scores, reverse=goal == "maximise")
+
+
+def test_someones_ranking_is_not_replaced(handlab_fails):
+    Path("sweep.md").write_text("my notes")
+    assert "sweep.md was not written by" in handlab_fails(
+        "sweep", sweep_file({"a": {"value": 1}}), "--local", "--out", "."
+    )
+    assert Path("sweep.md").read_text() == "my notes"

@@ -87,3 +87,43 @@ def test_what_is_not_depth_is_named(name, write, message):
     write(name)
     with pytest.raises(InputError, match=f"{name}.*{message}"):
         list_frames(Path(name))[0].read()
+
+
+PICTURES = {
+    "16": STACK[0],
+    "8": STACK[0].astype("u1"),
+    "rgb": np.dstack([STACK[0].astype("u1")] * 3),
+    "1": STACK[0] > 700,
+}
+
+
+@pytest.mark.parametrize(
+    ("depth", "others"),
+    [
+        ("depth/{}.png", {"color/{}.png": "rgb", "ir/{}.png": "16", "confidence/{}.png": "8", "ab/{}.png": "16"}),
+        ("take_Depth_{}.png", {"take_Infrared_{}.png": "16", "take_depth_mask_{}.png": "16"}),
+        ("{}.png", {"{}_IR.png": "16", "seg{}.png": "1", "photo{}.png": "rgb"}),
+        ("aligned_depth_to_color/{}.png", {"infra1/{}.png": "16", "color/{}.npy": "rgb"}),
+        ("ir_test/frame{}.png", {}),
+    ],
+)
+def test_only_the_depth_of_a_recording_is_listed(depth, others):
+    for pattern, kind in ({depth: "16"} | others).items():
+        for path in (Path(pattern.format(number)) for number in range(3)):
+            path.parent.mkdir(exist_ok=True)
+            np.save(path, PICTURES[kind]) if path.suffix == ".npy" else Image.fromarray(PICTURES[kind]).save(path)
+    assert [frame.name for frame in list_frames(Path())] == [depth.format(number) for number in range(3)]
+
+
+def test_a_take_is_not_passed_over_because_another_is_named_depth():
+    for name in ("depth_0.png", "take2/0.png"):
+        Path(name).parent.mkdir(exist_ok=True)
+        Image.fromarray(STACK[0]).save(name)
+    assert len(list_frames(Path())) == 2
+
+
+@pytest.mark.parametrize("largest", [2047, 65535])
+def test_a_pgm_keeps_its_values_whatever_its_declared_range(largest):
+    Path("a.PGM").write_bytes(b"P5\n24 20\n%d\n" % largest + STACK[0].astype(">u2").tobytes())
+    Path("b.pgm").write_text(f"P2\n24 20\n{largest}\n" + " ".join(map(str, STACK[0].ravel())) + "\n")
+    np.testing.assert_array_equal(list(read_frames(list_frames(Path()))), STACK[[0, 0]])

@@ -1,5 +1,6 @@
 """The depth GAN's main phase: ResNet-Hand learns from real and generated images while the generator improves."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import torch
@@ -56,6 +57,11 @@ class JointTraining(DepthGANPhase):
         self.synthetic, self.synthetic_rise = synthetic, synthetic_rise
         self.style_loss = StyleLoss(style_transfer) if gan and style else None
 
+    @classmethod
+    def check_settings(cls, settings: Mapping[str, Any]) -> None:
+        if settings.get("gan", True) and settings.get("style", True):
+            StyleLoss(StyleTransfer(**settings.get("style_transfer", {})))
+
     def on_train_start(self) -> None:
         if self.gan:
             self.network.look = "smooth" if self.style_loss is None else "styled"
@@ -71,8 +77,8 @@ class JointTraining(DepthGANPhase):
 
         terms |= self.critic_terms(features, joints_xyz, draws) | self._synthetic_terms(batch, draws)
         self.descend(self.total_loss(terms), POSE, CRITIC)
-        network.generator.note_placement(joints_xyz, window)
-        wanted = None if self.style_loss is None else self.style_loss.appearance(crop)
+        network.generator.note_placement(joints_xyz, window, draws.share)
+        wanted = None if self.style_loss is None else self.style_loss.wanted(crop, draws.share)
         for _ in range(self.generator_steps):
             terms = self._generator_terms(crop, joints_xyz, wanted, draws)
             self.descend(self.total_loss(terms, "generator_loss"), GENERATOR)

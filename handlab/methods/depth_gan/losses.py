@@ -9,6 +9,7 @@ from timm.data import resolve_model_data_config
 from timm.models import create_feature_extractor
 from torch import Tensor, nn
 
+from handlab.distributed import Share, own_rows, whole_batch
 from handlab.errors import InputError
 from handlab.geometry.crops import foreground
 from handlab.methods.terms import Terms, masked_mean, weighted
@@ -88,13 +89,17 @@ class StyleLoss(nn.Module):
         grams = [_gram(features[layer]) for layer in self.settings.style_layers]
         return Appearance(features[self.settings.content_layer].float(), grams)
 
+    def wanted(self, real: Tensor, share: Share | None = None) -> Appearance:
+        """Each real image's own content, with the style of its neighbour in the batch."""
+        content, grams = self.appearance(real)
+        return Appearance(content, [own_rows(whole_batch(gram, share).roll(1, 0), share) for gram in grams])
+
     def forward(self, generated: Tensor, real: Tensor, wanted: Appearance) -> Terms:
-        """`wanted` is the appearance of `real`. Each image takes its style from its neighbour in the batch."""
         found, settings = self.appearance(generated), self.settings
 
         def style() -> Tensor:
             pairs = zip(found.grams, wanted.grams, strict=True)
-            return torch.stack([F.mse_loss(ours, theirs.roll(1, 0)) for ours, theirs in pairs]).sum() / 2
+            return torch.stack([F.mse_loss(ours, theirs) for ours, theirs in pairs]).sum() / 2
 
         return weighted(
             content=(settings.content, lambda: F.mse_loss(found.content, wanted.content) / 2),

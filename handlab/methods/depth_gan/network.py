@@ -9,6 +9,7 @@ from timm.layers import BatchNormAct2d, create_conv2d
 from timm.models.resnetv2 import DownsampleConv, PreActBottleneck
 from torch import Tensor, nn
 
+from handlab.distributed import Share, whole_batch
 from handlab.errors import InputError, require_positive
 from handlab.geometry import CropWindow
 from handlab.geometry.draws import Draws
@@ -111,8 +112,8 @@ class Generator(nn.Module):
         features = self.from_pose(code).contiguous(memory_format=torch.channels_last)
         return self.output(self.body(features))[:, 0].float().tanh()
 
-    def note_placement(self, joints_xyz: Tensor, window: CropWindow) -> None:
-        seen = torch.cat([joints_xyz.mean((0, 1)), window.centre_xyz_mm[:, 2].mean()[None]])
+    def note_placement(self, joints_xyz: Tensor, window: CropWindow, share: Share | None = None) -> None:
+        seen = whole_batch(torch.cat([joints_xyz.mean(1), window.centre_xyz_mm[:, 2:]], dim=1), share).mean(0)
         self.placement.lerp_(seen, torch.where(self.placement[3] > 0, 0.01, 1))
 
 

@@ -29,7 +29,7 @@ class GeneratorPretrain(DepthGANPhase):
     def training_step(self, batch: DepthBatch, batch_index: int) -> None:
         draws, generator = self.step_draws(batch_index), self.network.generator
         crop, window, joints_xyz = self.labelled_crops(batch, draws)
-        generator.note_placement(joints_xyz, window)
+        generator.note_placement(joints_xyz, window, draws.share)
         if self.iteration < (1 - self.critic_share) * self.iterations:
             terms = {"reconstruction": reconstruction(generator(joints_xyz, draws), crop)}
             self.descend(self.total_loss(terms), GENERATOR)

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from handlab.batches import DepthBatch
+from handlab.distributed import whole_batch
 from handlab.methods.dsf.adaptation import Adaptation
 from handlab.nn.freezing import frozen, held
 
@@ -42,7 +43,7 @@ class FeatureAlignment(Adaptation):
 
         is_real = torch.arange(2, device=self.device).repeat_interleave(count)
         verdicts = self.critic(torch.cat([rendered, real.detach()]))
-        accuracy = (verdicts.argmax(1) == is_real).float().mean()
+        accuracy = whole_batch((verdicts.argmax(1) == is_real).float().view(2, count).T, draws.share).mean()
         with held(self.critic):
             confusion = F.cross_entropy(self.critic(real), is_real[:count])
         if self.is_logging_step:

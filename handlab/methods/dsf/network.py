@@ -67,6 +67,7 @@ class DSFNetwork(PoseNetwork):
 
     Attributes:
         pose_sources: Where the poses of the hands that it was trained on came from.
+        trainings: How many it has had.
     """
 
     method, sizes = "dsf", Architecture
@@ -81,6 +82,7 @@ class DSFNetwork(PoseNetwork):
         super().__init__(sizes := architecture or Architecture(), HAND21, cube_mm)
         self.renderer = renderer
         self.pose_sources: list[str] = []
+        self.trainings = 0
         self.codec = OffsetCodec(sizes.map_size)
         self.hand = HandModel(
             (assets or open_hand()).closed(),
@@ -135,11 +137,12 @@ class DSFNetwork(PoseNetwork):
         return estimate.hand.mesh.joints if self.architecture.guided else window.uvd_to_xyz(estimate.joints_uvd)
 
     def facts(self) -> dict[str, Any]:
-        return super().facts() | {"pose_sources": self.pose_sources}
+        return super().facts() | {"pose_sources": self.pose_sources, "trainings": self.trainings}
 
     @classmethod
     def rebuilt(cls, architecture: Architecture, stored: StoredNetwork) -> Self:
         assets = HandAssets(*(stored.tensors[f"hand.{name}"] for name in HandAssets._fields))
         network = cls(architecture, assets, stored.description["cube_mm"])
         network.pose_sources = stored.description.get("pose_sources", [PROCEDURAL])
+        network.trainings = stored.description.get("trainings", 1)
         return network

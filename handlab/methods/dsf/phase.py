@@ -1,6 +1,5 @@
 """What DSF's pose-training phases share: the network, rendered batches and scoring."""
 
-import zlib
 from functools import cached_property
 from typing import Any
 
@@ -73,7 +72,7 @@ class DSFPhase(Phase):
             if mano and not self.network.hand.template.equal(read_mano(mano).closed().template):
                 raise InputError(f"{weights} was not trained with the hand in {mano}. Leave --model.mano out.")
             # Otherwise a run that continues another with the same seed would be shown the same hands again.
-            self.seed += zlib.crc32(next(self.network.parameters()).detach().numpy().tobytes())
+            self.seed += self.network.trainings << 32
         self.is_pretrained = weights is not None
         self.translator = None
         if translator is not None:
@@ -96,6 +95,7 @@ class DSFPhase(Phase):
         return HandSampler(network.hand, self.synthesis, network.crop_size, network.aimed, network.renderer)
 
     def on_train_start(self) -> None:
+        self.network.trainings += 1
         if self.sampler.bank.source not in self.network.pose_sources:
             self.network.pose_sources.append(self.sampler.bank.source)
 

@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from handlab.batches import DepthBatch
+from handlab.distributed import own_rows, whole_batch
 from handlab.errors import InputError
 from handlab.geometry import CropWindow
 from handlab.geometry.crops import foreground, nearest_around
@@ -218,6 +219,10 @@ class _Replay:
         self.kept: Tensor | None = None
 
     def exchange(self, fakes: Tensor, draws: Draws) -> Tensor:
+        """Every device keeps the same store, of the whole batch's fakes."""
+        return own_rows(self._exchanged(whole_batch(fakes, draws.share), draws.unshared()), draws.share)
+
+    def _exchanged(self, fakes: Tensor, draws: Draws) -> Tensor:
         """Once the store is full, each fake has an even chance of changing places with an earlier one."""
         if self.kept is None or len(self.kept) < max(_REPLAYED, len(fakes)):
             self.kept = fakes.clone() if self.kept is None else torch.cat([self.kept, fakes])

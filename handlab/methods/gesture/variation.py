@@ -41,7 +41,7 @@ class Variation:
         count = len(batch.length)
         steps = (self.pace * draws.field(count, (1, frames), frames / 3)[:, 0]).exp().cumsum(1)
         phase = (steps - steps[:, :1]) / (steps[:, -1:] - steps[:, :1])
-        start, end = draws.uniform(0, self.trim, 2, count, 1)
+        start, end = draws.uniform(0, self.trim, count, 2).split(1, dim=1)
         times = (start + phase * (1 - end - start)) * (batch.length[:, None] - 1)
         joints = frames_at(batch.joints_xyz_mm, batch.length, times)
 

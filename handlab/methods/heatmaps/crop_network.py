@@ -1,6 +1,7 @@
 """A network that reads square colour crops."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -11,6 +12,7 @@ from torch import Tensor
 from handlab.errors import InputError, require_positive
 from handlab.methods.network import Network
 from handlab.methods.stored import StoredNetwork
+from handlab.nn.backbones import input_statistics
 from handlab.nn.counting import multiply_accumulates, parameter_count
 from handlab.skeletons import Skeleton
 
@@ -79,8 +81,17 @@ class CropNetwork(Network, ABC):
         self.decoding = Decoding()
         start = backbone_weights if backbone_weights in ("imagenet", "random") else "a file"
         self.history = {"backbone_weights": start, "checkpoint": "last"}
-        for name, values in (("mean", IMAGENET_DEFAULT_MEAN), ("deviation", IMAGENET_DEFAULT_STD)):
+        self.normalise_by(*input_statistics(architecture.backbone))
+
+    def normalise_by(self, mean: Sequence[float], deviation: Sequence[float]) -> None:
+        """Of each colour, from 0 to 1."""
+        self.statistics = [list(mean), list(deviation)]
+        for name, values in (("mean", mean), ("deviation", deviation)):
             self.register_buffer(name, 255 * torch.tensor(values), persistent=False)
+
+    def normalise_as(self, description: Mapping[str, Any]) -> None:
+        """As stored weights were trained. Those that do not say had ImageNet's, whatever their backbone."""
+        self.normalise_by(*description.get("statistics", (IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)))
 
     def normalised(self, pixels: Tensor) -> Tensor:
         """(B, 3, S, S), channels-last, from (B, S, S, 3) RGB values of 0 to 255."""
@@ -100,7 +111,8 @@ class CropNetwork(Network, ABC):
     def facts(self) -> dict[str, Any]:
         return {
             "skeleton": self.skeleton.name,
-            "normalisation": "RGB, by ImageNet's mean and deviation",
+            "normalisation": "RGB from 0 to 1, less the first of the statistics, over the second",
+            "statistics": self.statistics,
             "decoding": vars(self.decoding),
             "history": self.history,
         }
@@ -109,4 +121,5 @@ class CropNetwork(Network, ABC):
     def rebuilt(cls, architecture: Any, stored: StoredNetwork) -> Self:
         network = cls(architecture)
         network.decoding, network.history = Decoding(**stored.description["decoding"]), stored.description["history"]
+        network.normalise_as(stored.description)
         return network

@@ -9,6 +9,7 @@ from handlab.errors import InputError
 from handlab.methods.base import Phase
 from handlab.methods.heatmaps.crop_network import CropNetwork, CropSizes, Decoding
 from handlab.methods.optimisation import Optimisation
+from handlab.methods.stored import DESCRIPTION_KEY
 
 _BEST_KEY = "best"
 
@@ -75,6 +76,7 @@ class CropPhase(Phase):
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_load_checkpoint(checkpoint)
         self._best = checkpoint[_BEST_KEY]
+        self.network.normalise_as(checkpoint[DESCRIPTION_KEY])
 
     def on_train_end(self) -> None:
         if self.chosen_by and self._best:

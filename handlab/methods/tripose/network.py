@@ -115,4 +115,5 @@ class TriPose3D(CropNetwork):
         flat = TriPose2D.from_stored(stored)
         network = cls(flat.architecture)
         network.trunk, network.history = flat.trunk, flat.history | {"started_from": "the 2D network"}
+        network.normalise_as(stored.description)
         return network

@@ -12,6 +12,7 @@ from torch import Tensor
 from handlab.metrics.per_frame import FrameRows
 from handlab.runs.records import write_record
 from handlab.runs.results import EVALUATION_NAME
+from handlab.runs.scored_weights import describe_weights
 from handlab.viz.crops import save_picture
 from handlab.viz.keypoints import Picture
 
@@ -25,13 +26,16 @@ class Evaluation(Callback, ABC):
 
     data_type: ClassVar[type]
 
+    def __init__(self, weights: str | None = None) -> None:
+        self.weights = weights
+
     @abstractmethod
     def columns(self, batch: Any, outputs: Any) -> Columns:
         """What to keep of a batch and of what `test_step` returned for it, with a row for each sample."""
 
     @abstractmethod
     def findings(self, rows: Columns, protocol: dict[str, Any]) -> dict[str, Any]:
-        """Any `charts`, `figures` and `pictures`, from all rows and their `sample`. It may amend the protocol."""
+        """Any `charts`, `figures` and `pictures`, from all rows and their `sample`."""
 
     def on_test_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.data: Any = trainer.datamodule  # type: ignore[attr-defined]
@@ -53,6 +57,10 @@ class Evaluation(Callback, ABC):
         rows, self.folder = {name: values.compute() for name, values in self._rows.items()}, Path(str(trainer.log_dir))
         if trainer.is_global_zero:
             protocol = self.data.protocol("test") | self.phase.protocol()
+            protocol |= describe_weights(self.weights) if self.weights else {}
+            counted, scored = "sequences" if "sequences" in protocol else "frames", len(rows["sample"])
+            protocol[f"{counted}_left_out"] = protocol.get(f"{counted}_left_out", 0) + protocol[counted] - scored
+            protocol[counted] = scored
             findings = self.findings(rows | {"sample": rows["sample"].long()}, protocol)
             scores = {name: float(value) for name, value in trainer.callback_metrics.items()}
             write_record(self.folder / EVALUATION_NAME, {"scores": scores, "protocol": protocol, **findings})

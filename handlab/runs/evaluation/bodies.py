@@ -21,7 +21,6 @@ class BodyEvaluation(Evaluation):
 
     def findings(self, rows: Columns, protocol: dict[str, Any]) -> dict[str, Any]:
         errors = aligned_errors(rows["found"], rows["true"], "root")
-        protocol["frames"] = len(errors)
         labels = {"title": "Root-relative error of each joint", "kind": "bars", "y_label": "error (mm)"}
         chart = labels | {"x": list(self.data.skeleton.joints), "y": errors.mean(0).tolist(), "frames": len(errors)}
         return {"charts": [chart], "pictures": list(self._draw(rows, errors.mean(1)))}

@@ -10,7 +10,7 @@ from datamodules.depth import DepthDataModule
 from datamodules.result_files import BENCHMARKS, write_result_file
 from handlab.batches import DepthBatch
 from handlab.metrics.joints import joint_errors
-from handlab.runs.charts import error_charts
+from handlab.runs.charts import charts_by_view
 from handlab.runs.evaluation.base import Caption, Columns, Evaluation, typical_and_worst
 from handlab.skeletons import SKELETONS
 from handlab.viz.keypoints import Picture
@@ -39,13 +39,11 @@ class DepthEvaluation(Evaluation):
         if "truth" not in rows:
             return {"figures": figures}
         samples, views, truth = rows.pop("sample"), rows.pop("view").long(), rows.pop("truth")
-        protocol["frames_left_out"] += protocol["frames"] - len(truth)
-        protocol["frames"] = len(truth)
         if protocol["data"] in BENCHMARKS:
             self._write_predictions(protocol["data"], rows | {"truth": truth}, views)
         return {
             "figures": figures,
-            "charts": list(error_charts(rows, truth, SKELETONS[protocol["joints"]])),
+            "charts": list(charts_by_view(rows, truth, views, SKELETONS[protocol["joints"]])),
             "pictures": list(self._draw(samples, *next(iter(rows.items())), truth)),
         }
 

@@ -21,7 +21,6 @@ class GestureEvaluation(Evaluation):
 
     def findings(self, rows: Columns, protocol: dict[str, Any]) -> dict[str, Any]:
         trials, figures = self.data.splits.trials("test"), []
-        protocol["sequences"] = len(rows["sample"])
         write_gestures(self.folder, [trials[sample].folder for sample in rows["sample"]], rows["probabilities"])
         for classes, predicted, true in verdicts(rows["probabilities"], rows["label"].long()):
             counts = (true * classes + predicted).bincount(minlength=classes**2).view(classes, classes)

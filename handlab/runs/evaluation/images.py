@@ -25,7 +25,7 @@ class ImageEvaluation(Evaluation):
         return {"found": outputs, "true": batch.joints_uv, "labelled": batch.labelled.float(), "length": length}
 
     def findings(self, rows: Columns, protocol: dict[str, Any]) -> dict[str, Any]:
-        protocol["frames"], scores = len(rows["sample"]), self.phase.scores
+        scores = self.phase.scores
         return {"charts": list(self._charts(rows, scores)), "pictures": list(self._draw(rows, scores))}
 
     def _charts(self, rows: Columns, scores: PCK) -> Iterator[Chart]:
