@@ -31,10 +31,11 @@ Entries = dict[str, Any]
 class _Loader(yaml.SafeLoader):
     """Reads OpenCV's matrices as the mappings that they are."""
 
+    def construct_matrix(self, node: Any) -> Any:
+        return self.construct_mapping(node, deep=True)
 
-_Loader.add_constructor(
-    "tag:yaml.org,2002:opencv-matrix", lambda loader, node: loader.construct_mapping(node, deep=True)
-)
+
+_Loader.add_constructor("tag:yaml.org,2002:opencv-matrix", _Loader.construct_matrix)
 
 
 def read_calibration(path: Path) -> dict[str, Any]:
