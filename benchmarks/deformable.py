@@ -11,7 +11,7 @@ from benchmarks.timing import Ratio, median_seconds
 from handlab.batches import ImageBatch
 from handlab.methods.dpn.training import DPNTraining
 from handlab.nn import DeformConv2d
-from handlab.runs.hardware import fastest_safe_precision, reuse_freed_memory
+from handlab.training.hardware import fastest_safe_precision, reuse_freed_memory
 
 _BATCH = 2
 

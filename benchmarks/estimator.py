@@ -13,8 +13,8 @@ from scipy.stats import spearmanr
 import handlab
 from benchmarks.scenes import TEST_SEED, Scene, from_anywhere, sequence
 from benchmarks.timing import Ratio, median_seconds, peak_memory_mb
-from handlab.inference.hands import Hand
 from handlab.methods.dsf.network import DSFNetwork
+from handlab.tracking.results import Hand
 
 _SEQUENCE_FRAMES, _LONE_FRAMES, _SHORT_RECORDING = 150, 300, 1000
 _MODES = {"default": (False, "at least 0.5"), "fast": (True, "at least 4")}

@@ -11,11 +11,11 @@ from lightning.pytorch.utilities import move_data_to_device
 from benchmarks.timing import DEVICE, Ratio, median_seconds
 from datamodules import NYUDataModule
 from datamodules.simulate.nyu import simulate_nyu
-from handlab.geometry.draws import Draws
-from handlab.hand.samples import Synthesis
+from handlab.geometry.rng import Rng
+from handlab.hand.synthesis.sampler import Synthesis
 from handlab.methods.dsf.finetune import DSFFinetune
 from handlab.methods.dsf.self_supervision import SelfSupervision
-from handlab.runs.hardware import fastest_safe_precision, reuse_freed_memory
+from handlab.training.hardware import fastest_safe_precision, reuse_freed_memory
 
 _BATCH = 32
 
@@ -40,13 +40,13 @@ def _step_ratio(name: str, model: DSFFinetune, data: NYUDataModule, target: str,
     autocast = torch.autocast(DEVICE, torch.bfloat16, enabled=has_bfloat16)
     crops = []
     hook = network.register_forward_pre_hook(lambda _, inputs: crops.append(inputs[0]))
-    model.loss_terms(move_data_to_device(next(iter(loader)), DEVICE), Draws(0, device=DEVICE))
+    model.loss_terms(move_data_to_device(next(iter(loader)), DEVICE), Rng(0, device=DEVICE))
     hook.remove()
 
     def whole_step() -> None:
         """Loading, rendering, cropping, both passes, every loss and the optimiser."""
         with autocast:
-            terms, _ = model.loss_terms(move_data_to_device(next(iter(loader)), DEVICE), Draws(0, device=DEVICE))
+            terms, _ = model.loss_terms(move_data_to_device(next(iter(loader)), DEVICE), Rng(0, device=DEVICE))
         optimiser.zero_grad()
         torch.stack(list(terms.values())).sum().backward()
         optimiser.step()

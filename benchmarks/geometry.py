@@ -15,18 +15,18 @@ from torch import Tensor
 
 from benchmarks.timing import Ratio, median_seconds
 from handlab.geometry import render_depth, squared_distance_to_mesh
-from handlab.geometry.draws import Draws
+from handlab.geometry.rng import Rng
 from handlab.hand import HandModel
-from handlab.hand.samples import HandSampler, Synthesis
+from handlab.hand.synthesis.sampler import HandSampler, Synthesis
 
 _HANDS, _SIZE, _POINTS = 32, 128, 2048
 
 
 def measure() -> Iterator[Ratio]:
-    hand, draws = HandModel(), Draws(0)
-    _, window, mesh = HandSampler(hand, Synthesis(poses=256), _SIZE)(_HANDS, draws)
+    hand, rng = HandModel(), Rng(0)
+    _, window, mesh = HandSampler(hand, Synthesis(poses=256), _SIZE)(_HANDS, rng)
     vertices, intrinsics = window.xyz_to_camera(mesh.vertices).contiguous(), window.intrinsics(_SIZE)
-    points = vertices[:, draws.integers(vertices.shape[1], _POINTS)] + draws.normal(5, _HANDS, _POINTS, 3)
+    points = vertices[:, rng.integers(vertices.shape[1], _POINTS)] + rng.normal(5, _HANDS, _POINTS, 3)
     peer = _run_peer(vertices=vertices, faces=hand.faces, intrinsics=intrinsics, points=points)
 
     def render() -> Tensor:

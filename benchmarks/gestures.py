@@ -12,7 +12,7 @@ from benchmarks.timing import DEVICE, Ratio, median_seconds
 from handlab.methods.gesture.dgsta import DGSTA, AttentionBlock, DGSTAArchitecture
 from handlab.methods.gesture.network import JOINTS
 from handlab.methods.optimisation import Optimisation
-from handlab.runs.hardware import fastest_safe_precision, reuse_freed_memory
+from handlab.training.hardware import fastest_safe_precision, reuse_freed_memory
 
 _BATCH = 32
 

@@ -13,9 +13,9 @@ import handlab
 from benchmarks.interfaces import onnx_runner, predict_seconds
 from benchmarks.scenes import TEST_SEED, Scene, from_anywhere, sequence
 from benchmarks.timing import Ratio, median_seconds
-from datamodules.nyu_files import CAMERA
-from handlab.inference.depth_graph import FrameToJoints
-from handlab.inference.export import export_onnx
+from datamodules.depth.nyu import CAMERA
+from handlab.export.graphs import FrameToJoints
+from handlab.export.onnx_file import export_onnx
 from handlab.inference.networks import load_network
 from handlab.methods.dsf.network import DSFNetwork
 

@@ -12,11 +12,12 @@ import torch
 from scipy.io import loadmat, savemat
 
 from benchmarks.timing import Ratio, median_seconds, peak_memory_mb
-from datamodules import NYUDataModule, nyu_files
+from datamodules import NYUDataModule
+from datamodules.depth import nyu
 from datamodules.simulate.nyu import simulate_nyu
-from handlab.geometry.draws import Draws
+from handlab.geometry.rng import Rng
 from handlab.methods.augmentation import CropAugmentation
-from handlab.runs.hardware import reuse_freed_memory
+from handlab.training.hardware import reuse_freed_memory
 
 _FRAMES, _BATCH, _SIZE, _CUBE_MM = 128, 32, 128, 250.0
 _SMALL_CACHE = 512
@@ -33,7 +34,7 @@ def measure() -> Iterator[Ratio]:
 
         def from_cache() -> None:
             for batch in loader:
-                CropAugmentation().crops(batch, _SIZE, False, Draws(0))
+                CropAugmentation().crops(batch, _SIZE, False, Rng(0))
 
         def from_pngs() -> None:
             for rows in random.permutation(_FRAMES).reshape(-1, _BATCH):
@@ -50,7 +51,7 @@ def measure() -> Iterator[Ratio]:
 
 def _crop_from_png(path: Path, centre: np.ndarray, random: np.random.Generator) -> np.ndarray:
     """The quickest plain way: one warp does the cropping, scaling and turning, and only the crop is unpacked."""
-    fx, fy, cx, cy = nyu_files.CAMERA.intrinsics
+    fx, fy, cx, cy = nyu.CAMERA.intrinsics
     x, y, z = centre + random.uniform(-10, 10, 3)
     middle = (x / z * fx + cx, y / z * fy + cy)
     warp = cv2.getRotationMatrix2D(middle, random.uniform(-180, 180), _SIZE * z / (_CUBE_MM * fx))
@@ -65,10 +66,8 @@ def _building_mb(source: Path, root: Path, frames: int) -> float:
     (root / "train").mkdir(parents=True)
     rows = np.arange(frames) % _FRAMES
     for row, original in enumerate(rows):
-        (root / "train" / nyu_files.frame_name(0, row)).hardlink_to(
-            source / "train" / nyu_files.frame_name(0, original)
-        )
-    joints = loadmat(source / "train" / nyu_files.LABELS_NAME)["joint_xyz"]
-    savemat(root / "train" / nyu_files.LABELS_NAME, {"joint_xyz": joints[:, rows]})
+        (root / "train" / nyu.frame_name(0, row)).hardlink_to(source / "train" / nyu.frame_name(0, original))
+    joints = loadmat(source / "train" / nyu.LABELS_NAME)["joint_xyz"]
+    savemat(root / "train" / nyu.LABELS_NAME, {"joint_xyz": joints[:, rows]})
     script = "import sys, datamodules; datamodules.NYUDataModule(sys.argv[1]).parts('train')"
     return peak_memory_mb(sys.executable, "-c", script, str(root))

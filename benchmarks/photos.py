@@ -11,14 +11,14 @@ from PIL import Image
 from benchmarks.interfaces import onnx_runner, predict_seconds
 from benchmarks.timing import Ratio, median_seconds
 from datamodules.simulate.shading import backdrop
-from handlab.inference.export import export_onnx
-from handlab.inference.photos import PhotoEstimator
+from handlab.export.onnx_file import export_onnx
 from handlab.methods.dpn.network import DPN
-from handlab.methods.heatmaps.crop_network import CropNetwork
+from handlab.methods.heatmaps.colour_network import ColourNetwork
 from handlab.methods.nsrm.network import NSRM, NSRMArchitecture
 from handlab.methods.tripose.network import TriPose3D
-from handlab.runs.shipped import EXPERIMENTS
 from handlab.sensing.photo_crops import PhotoWindow
+from handlab.tracking.photos import PhotoEstimator
+from handlab.training.configs import EXPERIMENTS
 from handlab.yaml_files import read_yaml
 
 _BOX, _PHOTOS = (220.0, 140.0, 200.0, 200.0), 100
@@ -41,20 +41,20 @@ def measure() -> Iterator[Ratio]:
 
 
 @torch.no_grad()
-def _normalised(network: CropNetwork) -> CropNetwork:
+def _normalised(network: ColourNetwork) -> ColourNetwork:
     """With no statistics, random features fade into subnormal numbers, which are slow, or grow without bound."""
     side = network.architecture.crop_size
     torch.optim.swa_utils.update_bn([255 * torch.rand(2, side, side, 3)], network)
     return network.eval()
 
 
-def _one_look(name: str, network: CropNetwork, photo: np.ndarray, path: Path) -> Iterator[Ratio]:
+def _one_look(name: str, network: ColourNetwork, photo: np.ndarray, path: Path) -> Iterator[Ratio]:
     export_onnx(network, path)
     run, estimator, side = onnx_runner(path), PhotoEstimator(network), network.architecture.crop_size
     crop, inputs = torch.zeros(1, side, side, 3), {"photo": photo[None], "box": np.float32([_BOX])}
     jobs = (
         torch.inference_mode()(lambda: network(crop)),
-        lambda: estimator.surest_first(photo, [PhotoWindow(320, 240, 200)]),
+        lambda: estimator.tracker().predict_boxes(photo, [PhotoWindow(320, 240, 200)]),
         lambda: run(inputs),
     )
     # One after the other, because each library's threads spin for a while when it is done.
@@ -64,7 +64,7 @@ def _one_look(name: str, network: CropNetwork, photo: np.ndarray, path: Path) ->
         yield Ratio(f"From a photo to joints in {interface}, {name}", bare / milliseconds, "none", baseline)
 
 
-def _command_line(network: CropNetwork, photo: np.ndarray, folder: Path) -> Ratio:
+def _command_line(network: ColourNetwork, photo: np.ndarray, folder: Path) -> Ratio:
     network.stored().write(weights := folder / "weights.safetensors")
     (folder / "photos").mkdir()
     for number in range(_PHOTOS):

@@ -19,10 +19,10 @@ from torch import nn
 
 from benchmarks.timing import DEVICE, Ratio
 from datamodules.catalogue import dataset_named
-from datamodules.gestures import GestureDataModule
+from datamodules.gestures.skeletons import GestureDataModule
 from handlab.methods.dsf.network import DSFNetwork
-from handlab.runs.configs import as_arguments
-from handlab.runs.trainer import run_trainer
+from handlab.training.configs import as_arguments
+from handlab.training.trainer import run_trainer
 
 _DENSE, _OTHER = "at least 2", "at least 1"
 _RANDOM = {"model.backbone_weights": "random"}
@@ -149,7 +149,7 @@ def _timed(config: str, settings: dict[str, Any], side: int) -> tuple[list[float
     settings = settings | callbacks | ({} if side == _OURS else {"trainer.precision": "32-true"})
     try:
         _pass_turns(side)
-        with patch("handlab.runs.trainer.reuse_freed_memory") if side == _PLAIN else nullcontext():
+        with patch("handlab.training.trainer.reuse_freed_memory") if side == _PLAIN else nullcontext():
             command = run_trainer(["fit", f"--config=experiments/{config}.yaml", *as_arguments(settings)])
         _pass_turns(len(_SIDES) - 1 - side)
     except BaseException:

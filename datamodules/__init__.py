@@ -4,38 +4,40 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from datamodules.bighand import BigHandDataModule as BigHandDataModule
-    from datamodules.depth_folder import DepthFolderDataModule as DepthFolderDataModule
-    from datamodules.gesture_depth import DHGDepthDataModule as DHGDepthDataModule
-    from datamodules.gesture_depth import SHRECDepthDataModule as SHRECDepthDataModule
-    from datamodules.gestures import DHGDataModule as DHGDataModule
-    from datamodules.gestures import SHRECDataModule as SHRECDataModule
-    from datamodules.humaneva import HumanEvaDataModule as HumanEvaDataModule
-    from datamodules.humaneva import HumanEvaTriplesDataModule as HumanEvaTriplesDataModule
-    from datamodules.icvl import ICVLDataModule as ICVLDataModule
-    from datamodules.keypoints import KeypointsDataModule as KeypointsDataModule
-    from datamodules.mpii import MPIIDataModule as MPIIDataModule
-    from datamodules.msra import MSRADataModule as MSRADataModule
-    from datamodules.nyu import NYUDataModule as NYUDataModule
-    from datamodules.panoptic import PanopticDataModule as PanopticDataModule
-    from datamodules.rendered import RenderedHandsDataModule as RenderedHandsDataModule
+    from datamodules.depth.bighand import BigHandDataModule as BigHandDataModule
+    from datamodules.depth.folder import DepthFolderDataModule as DepthFolderDataModule
+    from datamodules.depth.icvl import ICVLDataModule as ICVLDataModule
+    from datamodules.depth.labelled_folder import LabelledDepthDataModule as LabelledDepthDataModule
+    from datamodules.depth.msra import MSRADataModule as MSRADataModule
+    from datamodules.depth.nyu import NYUDataModule as NYUDataModule
+    from datamodules.depth.rendered import RenderedHandsDataModule as RenderedHandsDataModule
+    from datamodules.gestures.depth import DHGDepthDataModule as DHGDepthDataModule
+    from datamodules.gestures.depth import SHRECDepthDataModule as SHRECDepthDataModule
+    from datamodules.gestures.skeletons import DHGDataModule as DHGDataModule
+    from datamodules.gestures.skeletons import SHRECDataModule as SHRECDataModule
+    from datamodules.multiview.humaneva import HumanEvaDataModule as HumanEvaDataModule
+    from datamodules.multiview.humaneva import HumanEvaTriplesDataModule as HumanEvaTriplesDataModule
+    from datamodules.rgb.keypoints import KeypointsDataModule as KeypointsDataModule
+    from datamodules.rgb.mpii import MPIIDataModule as MPIIDataModule
+    from datamodules.rgb.panoptic import PanopticDataModule as PanopticDataModule
 
 _MODULES = {
-    "BigHandDataModule": "bighand",
-    "DepthFolderDataModule": "depth_folder",
-    "DHGDataModule": "gestures",
-    "DHGDepthDataModule": "gesture_depth",
-    "HumanEvaDataModule": "humaneva",
-    "HumanEvaTriplesDataModule": "humaneva",
-    "ICVLDataModule": "icvl",
-    "KeypointsDataModule": "keypoints",
-    "MPIIDataModule": "mpii",
-    "MSRADataModule": "msra",
-    "NYUDataModule": "nyu",
-    "PanopticDataModule": "panoptic",
-    "RenderedHandsDataModule": "rendered",
-    "SHRECDataModule": "gestures",
-    "SHRECDepthDataModule": "gesture_depth",
+    "BigHandDataModule": "depth.bighand",
+    "DepthFolderDataModule": "depth.folder",
+    "DHGDataModule": "gestures.skeletons",
+    "DHGDepthDataModule": "gestures.depth",
+    "HumanEvaDataModule": "multiview.humaneva",
+    "HumanEvaTriplesDataModule": "multiview.humaneva",
+    "ICVLDataModule": "depth.icvl",
+    "KeypointsDataModule": "rgb.keypoints",
+    "LabelledDepthDataModule": "depth.labelled_folder",
+    "MPIIDataModule": "rgb.mpii",
+    "MSRADataModule": "depth.msra",
+    "NYUDataModule": "depth.nyu",
+    "PanopticDataModule": "rgb.panoptic",
+    "RenderedHandsDataModule": "depth.rendered",
+    "SHRECDataModule": "gestures.skeletons",
+    "SHRECDepthDataModule": "gestures.depth",
 }
 __all__ = list(_MODULES)
 

@@ -1,4 +1,4 @@
-"""What every dataset's DataModule does alike: a loader for each split."""
+"""The base of all our DataModules, with a loader for each split."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence

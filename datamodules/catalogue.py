@@ -12,7 +12,7 @@ from typing import Any
 from platformdirs import user_cache_path
 
 from handlab.errors import InputError
-from handlab.files import matching, on_disk
+from handlab.files import CaselessPath, matching
 
 SIMULATED_MARK = "simulated.json"
 
@@ -57,7 +57,7 @@ class Dataset:
 
     def find(self, root: str | Path | None = None) -> Path | None:
         """The dataset's root, which an unpacked archive may have put up to two levels below `root`."""
-        start = Path(root or self.default_root()).expanduser()
+        start = CaselessPath(root or self.default_root()).expanduser()
         for depth in ("", "*/", "*/*/"):
             folders = sorted(start.glob(depth)) if depth else [start]
             found = [f for f in folders if any(next(matching(f, landmark), None) for landmark in self.landmarks)]
@@ -149,6 +149,14 @@ DEPTH_FOLDER = Dataset(
     "DepthFolderDataModule",
     "datamodules.simulate.recording:simulate_recording",
 )
+LABELLED_DEPTH = Dataset(
+    "labelled-depth",
+    "your own depth frames, with a table of their joints",
+    "Save your camera's frames there, with their labels.",
+    "    joints.csv  camera.json  and frames, as for depth-folder",
+    ("joints.csv",),
+    "LabelledDepthDataModule",
+)
 PANOPTIC = Dataset(
     "panoptic",
     "CMU Panoptic Hand: colour photos of right hands, with 2D labels",
@@ -197,7 +205,20 @@ HUMANEVA = Dataset(
 )
 DATASETS = {
     dataset.name: dataset
-    for dataset in (NYU, ICVL, MSRA, BIGHAND, SHREC, DHG, DEPTH_FOLDER, PANOPTIC, KEYPOINTS, MPII, HUMANEVA)
+    for dataset in (
+        NYU,
+        ICVL,
+        MSRA,
+        BIGHAND,
+        SHREC,
+        DHG,
+        DEPTH_FOLDER,
+        LABELLED_DEPTH,
+        PANOPTIC,
+        KEYPOINTS,
+        MPII,
+        HUMANEVA,
+    )
 }
 
 
@@ -205,6 +226,12 @@ def dataset_named(name: str) -> Dataset:
     if name.lower() not in DATASETS:
         raise InputError(f"There is no dataset {name!r}. The datasets are {', '.join(DATASETS)}.")
     return DATASETS[name.lower()]
+
+
+def own_dataset(name: str) -> Dataset:
+    """One that the user's own DataModule reads. All that is known of it is its name."""
+    source = f"It is not one of handlab's own, which are {', '.join(DATASETS)}."
+    return Dataset(name, "your own dataset", source, "    whatever its DataModule reads", ("*",), "")
 
 
 def dataset_of(class_path: str) -> Dataset | None:
@@ -215,7 +242,7 @@ def dataset_of(class_path: str) -> Dataset | None:
 
 
 def is_simulated(root: Path) -> bool:
-    return on_disk(root / SIMULATED_MARK).is_file()
+    return (root / SIMULATED_MARK).is_file()
 
 
 def cache_folder() -> Path:

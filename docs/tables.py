@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from handlab.runs.records import read_record
-from handlab.runs.results import as_markdown
+from handlab.outputs.records import read_record
+from handlab.recipes.results import as_markdown
 
 DOCS = Path(__file__).parent
 _BLOCK = re.compile(r"(<!-- results: (\S+) (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from handlab.inference.estimator import HandEstimator
-    from handlab.inference.photos import PhotoEstimator
+    from handlab.inference.estimator import HandEstimator, PhotoEstimator
 
 __version__ = "0.1.0"
 
@@ -25,6 +24,6 @@ def load(weights: str | Path | None = None, device: str = "cpu", fast: bool = Fa
 
 def load_rgb(weights: str | Path, device: str = "cpu") -> PhotoEstimator:
     """An estimator for colour photos, from a weights file, a checkpoint or a run folder of such a method."""
-    from handlab.inference.photos import PhotoEstimator
+    from handlab.inference.estimator import PhotoEstimator
 
     return PhotoEstimator.load(weights, device)

@@ -1,8 +1,10 @@
-"""What a DataModule hands to a method: one typed batch per modality."""
+"""The batches that DataModules hand to methods, with one type for each modality."""
 
 from typing import NamedTuple
 
 from torch import Tensor
+
+from handlab.skeletons import Skeleton
 
 
 class DepthBatch(NamedTuple):
@@ -15,8 +17,8 @@ class DepthBatch(NamedTuple):
         cube_mm: (B,) side of the cube that the dataset's protocol crops.
         sample: (B,) number of the frame within its split, unique across views.
         view: (B,) camera that took the frame, from 0.
-        joints_xyz_mm: (B, K, 3) labels, or None.
-        skeleton: Name of the labels' skeleton, or None.
+        joints_xyz_mm: (B, K, 3) labels, NaN where a joint has none, or None.
+        skeleton: Their joints, or None.
     """
 
     depth_mm: Tensor
@@ -26,7 +28,7 @@ class DepthBatch(NamedTuple):
     sample: Tensor
     view: Tensor
     joints_xyz_mm: Tensor | None = None
-    skeleton: str | None = None
+    skeleton: Skeleton | None = None
 
 
 class ImageBatch(NamedTuple):

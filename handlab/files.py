@@ -4,12 +4,13 @@ import os
 from collections import Counter, deque
 from collections.abc import Iterator
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PosixPath, WindowsPath
+from typing import Any
 
 from natsort import natsorted, ns
 
 from handlab.errors import InputError
-from handlab.ownership import PRIVATE_NAME, outputs_in
+from handlab.outputs.ownership import PRIVATE_NAME, outputs_in
 
 MAX_NAMES_OF_A_FOLDER = 64
 
@@ -58,9 +59,16 @@ def in_real_folder(path: Path) -> Path:
     return path.parent.resolve() / path.name
 
 
-def on_disk(path: Path) -> Path:
-    """As it is spelt there, where a copy has changed the letter case. A missing one stays missing."""
-    if path.exists() or path.parent == path or not (parent := on_disk(path.parent)).is_dir():
+class CaselessPath(PosixPath if os.name == "posix" else WindowsPath):  # type: ignore[misc]
+    """A dataset's root. What is joined to it is spelt as on disk, where a copy has changed the letter case."""
+
+    def __truediv__(self, name: Any) -> "CaselessPath":
+        return CaselessPath(_on_disk(Path(self, name)))
+
+
+def _on_disk(path: Path) -> Path:
+    """A missing one stays missing."""
+    if path.exists() or path.parent == path or not (parent := _on_disk(path.parent)).is_dir():
         return path
     names = _spellings(parent.absolute(), parent.stat().st_mtime_ns).get(path.name.lower(), [path.name])
     if len(names) > 1 and path.name not in names:

@@ -10,7 +10,7 @@ from rich.progress import track
 Item = TypeVar("Item")
 
 
-def tracked(items: Sequence[Item], description: str) -> Iterable[Item]:
+def with_progress(items: Sequence[Item], description: str) -> Iterable[Item]:
     console = Console(stderr=True)
     if not console.is_terminal:
         console.print(f"{description}...", markup=False, highlight=False, soft_wrap=True)

@@ -6,6 +6,6 @@ from typing import TypeVar
 Item = TypeVar("Item")
 
 
-def thinned(items: Sequence[Item], most: int) -> Sequence[Item]:
+def subsampled(items: Sequence[Item], most: int) -> Sequence[Item]:
     """Evenly spaced, from the first."""
     return items[:: max(-(-len(items) // most), 1)]

@@ -1,8 +1,8 @@
 """Named joints and bones, and where each dataset's joints lie on the 21-joint hand."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,18 +12,47 @@ from handlab.errors import InputError
 Blend = Mapping[str, float]
 
 
-@dataclass(frozen=True)
 class Skeleton:
-    """An ordered set of joints.
+    """An ordered set of joints. It is no dataclass, so that Lightning leaves it alone in a batch.
 
-    Attributes:
+    Args:
+        bones: Pairs of joints, for drawing.
         blends: For each joint that `HAND21` lacks, the `HAND21` joints whose weighted sum stands in for it.
     """
 
-    name: str
-    joints: tuple[str, ...]
-    bones: tuple[tuple[str, str], ...] = ()
-    blends: Mapping[str, Blend] = field(default_factory=dict)
+    def __init__(
+        self,
+        name: str,
+        joints: Sequence[str],
+        bones: Sequence[Sequence[str]] = (),
+        blends: Mapping[str, Blend] | None = None,
+    ) -> None:
+        self.name, self.joints, self.blends = name, tuple(joints), dict(blends or {})
+        self.bones = tuple((parent, child) for parent, child in bones)
+        if not self.joints or len(set(self.joints)) < len(self.joints):
+            raise InputError(f"The skeleton {name} needs at least one joint, and a different name for each.")
+        if strays := {joint for bone in self.bones for joint in bone} - set(self.joints):
+            raise InputError(f"The skeleton {name} has a bone to {min(strays)}, which is not one of its joints.")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Skeleton) and self.joints == other.joints
+
+    def __hash__(self) -> int:
+        return hash(self.joints)
+
+    def __repr__(self) -> str:
+        return f"Skeleton({self.name!r}, {self.joints})"
+
+    def stored(self) -> dict[str, Any]:
+        """As plain data, for the description of weights."""
+        whole = {"joints": list(self.joints), "bones": list(map(list, self.bones)), "blends": self.blends}
+        return {"skeleton": self.name, "whole_skeleton": whole}
+
+    @staticmethod
+    def from_stored(description: Mapping[str, Any]) -> "Skeleton":
+        """Weights of format 1 may have only the name of one of ours."""
+        name, whole = description["skeleton"], description.get("whole_skeleton")
+        return Skeleton(name, **whole) if whole else SKELETONS[name]
 
     def indices(self, joints: tuple[str, ...]) -> list[int]:
         return [self.joints.index(joint) for joint in joints]
@@ -152,3 +181,4 @@ SKELETONS = {
     skeleton.name: skeleton
     for skeleton in (HAND21, NYU36, NYU14, NYU11, ICVL16, MSRA21, MSRA20, SHREC22, BODY15, MPII16)
 }
+BENCHMARK_SKELETONS = {"nyu": NYU14, "icvl": ICVL16, "msra": MSRA21}

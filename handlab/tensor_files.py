@@ -8,7 +8,7 @@ from safetensors import safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from handlab.atomic import replacing
+from handlab.outputs.atomic import replacing
 
 
 def write_tensors(path: Path, key: str, description: dict[str, Any], tensors: dict[str, Tensor]) -> None:

@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings, strategies
 from lightning import Trainer
 
 from handlab.geometry import project
-from handlab.methods.dsf.architecture import Architecture
+from handlab.methods.dsf.network import Architecture
 
 REPOSITORY = Path(__file__).parents[1]
 DATA = Path(__file__).parent / "data"

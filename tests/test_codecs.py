@@ -2,9 +2,9 @@ import torch
 from hypothesis import given, strategies
 
 from handlab.codecs import OffsetCodec
-from handlab.geometry.draws import Draws
+from handlab.geometry.rng import Rng
 from handlab.hand import HandModel
-from handlab.hand.samples import HandSampler, Synthesis
+from handlab.hand.synthesis.sampler import HandSampler, Synthesis
 from tests.helpers import seeds
 
 SAMPLER = HandSampler(HandModel(), Synthesis(poses=32), 64)
@@ -12,7 +12,7 @@ SAMPLER = HandSampler(HandModel(), Synthesis(poses=32), 64)
 
 @given(seeds, strategies.sampled_from([16, 32, 64]))
 def test_round_trip_is_far_within_a_cell(seed, size):
-    crop, window, mesh = SAMPLER(2, Draws(seed))
+    crop, window, mesh = SAMPLER(2, Rng(seed))
     joints, codec = window.xyz_to_uvd(mesh.joints), OffsetCodec(size)
     assert (codec.decode(codec.encode(joints, crop), crop) - joints).abs().median() < 1e-4
 

@@ -5,7 +5,7 @@ import pytest
 
 from docs.tables import with_current_tables
 from handlab.cli.main import TRAINER_VERBS, build_parser
-from handlab.runs.shipped import shipped_or_own
+from handlab.training.configs import shipped_or_own
 from tests.helpers import REPOSITORY
 
 PAGES = {path: path.read_text(encoding="utf-8") for path in [REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]}

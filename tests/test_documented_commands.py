@@ -11,12 +11,13 @@ import numpy as np
 import pytest
 
 from handlab.cli.main import main
-from handlab.runs.shipped import shipped_or_own
+from handlab.training.configs import shipped_or_own
 from tests.helpers import REPOSITORY, read_json
 
 # Later pages use what earlier ones have trained.
 FIRST = ["README.md", "docs/experiments.md", "docs/rgb-hands.md", "docs/tripose.md"]
 PAGES = list(dict.fromkeys([*(REPOSITORY / name for name in FIRST), *sorted(REPOSITORY.glob("docs/*.md"))]))
+PAGES = [page for page in PAGES if not page.name.startswith("own-")]  # which are run from the wheel
 BRIEFLY = ["--trainer.max_steps=1", "--trainer.limit_val_batches=1", "--data.batch_size=2"]
 
 
@@ -55,6 +56,9 @@ def lay_out_a_readers_files(roots):
         shutil.copytree(root, f"data/{name}")
     for arguments in ("bighand --frames 4", "depth-folder recording --frames 13"):
         assert main(["data", "simulate", *arguments.split()]) == 0
+    assert main(["predict", "recording", "--camera", "kinect2", "--fast", "--no-overlay", "--out", "labels"]) == 0
+    shutil.copytree("recording", "labelled")
+    shutil.copy("labels/joints.csv", "labelled")
     records = read_json("data/panoptic/hands_v143_14817.json")["root"]
     images = [{"id": number, "file_name": record["img_paths"]} for number, record in enumerate(records)]
     hands = [{"image_id": number, "keypoints": record["joint_self"]} for number, record in enumerate(records)]

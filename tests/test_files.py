@@ -4,7 +4,7 @@ import pytest
 
 from handlab.errors import InputError
 from handlab.files import files_below
-from handlab.runs.inputs import folder_stamp
+from handlab.recipes.inputs import folder_stamp
 
 
 @pytest.fixture

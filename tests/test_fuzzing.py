@@ -8,9 +8,12 @@ import pytest
 from hypothesis import example, given
 from PIL import Image
 
-from datamodules import KeypointsDataModule, humaneva_files, humaneva_mocap, msra_files, tables
-from datamodules.gesture_files import read_world
-from datamodules.humaneva_files import Download, Take
+from datamodules import KeypointsDataModule
+from datamodules.depth import msra
+from datamodules.formats import tables
+from datamodules.gestures.files import read_world
+from datamodules.multiview import humaneva_files, humaneva_mocap
+from datamodules.multiview.humaneva_files import Download, Take
 from handlab.errors import InputError
 from handlab.sensing.cameras import as_camera
 from tests.helpers import edited, edits, fuzzing
@@ -41,7 +44,7 @@ ROS = "width: 640\nheight: 480\ncamera_matrix: {data: [500, 0, 320, 0, 500, 240,
 READERS = {
     "0_depth.bin": (
         np.int32([320, 240, 5, 6, 7, 9]).tobytes() + np.full(6, 400, "<f4").tobytes(),
-        lambda path: msra_files.read_frame(path)[0],
+        lambda path: msra.read_frame(path)[0],
     ),
     "camera.yaml": (ROS.encode(), lambda path: [*(camera := as_camera(str(path))).intrinsics, *camera.distortion]),
     "camera.json": (

@@ -3,7 +3,7 @@ import torch
 from hypothesis import given
 
 from handlab.geometry import render_depth
-from handlab.geometry.draws import Draws
+from handlab.geometry.rng import Rng
 from handlab.hand import HandModel
 from handlab.metrics import AJE, CAJE, SuccessRate, mesh_fit
 from tests.helpers import seeds
@@ -30,7 +30,7 @@ def test_caje_weighs_views_and_not_frames_equally():
 
 @given(seeds)
 def test_repeated_and_reordered_samples_change_nothing(seed):
-    padded = torch.cat([Draws(seed).integers(3, 4), torch.tensor([2, 0, 1])])
+    padded = torch.cat([Rng(seed).integers(3, 4), torch.tensor([2, 0, 1])])
     metric = AJE()
     for sample in padded.split(2):
         metric.update(PREDICTED[sample], TRUTH[sample], sample)

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from handlab import ownership
 from handlab.errors import InputError
 from handlab.files import files_below
-from handlab.ownership import claimed
+from handlab.outputs import ownership
+from handlab.outputs.ownership import claimed
 from tests.helpers import REPOSITORY
 
 OUT = Path("out")
@@ -80,7 +80,7 @@ def test_a_killed_run_leaves_nothing_once_it_is_repeated():
     script = f"""
 import os, pathlib, sys
 sys.path.insert(0, {str(REPOSITORY)!r})
-from handlab.ownership import claimed
+from handlab.outputs.ownership import claimed
 with claimed(pathlib.Path("out"), "predict") as folder, folder.writing() as scratch:
     (scratch / "half.txt").touch()
     os.kill(os.getpid(), {signal.SIGKILL:d})

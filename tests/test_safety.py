@@ -14,7 +14,7 @@ from unittest.mock import patch
 import pytest
 
 from handlab.cli.main import main
-from handlab.inference.outputs import Outputs
+from handlab.outputs.predictions import JointWriter
 from tests.helpers import REPOSITORY
 
 SMOKE = ["--scale", "smoke", "--out", "out"]
@@ -65,7 +65,7 @@ def test_a_full_disk_or_an_interruption_leaves_earlier_predictions_whole(handlab
     with patch("sys.stderr") as stderr, disk_full_after(20_000):
         assert main(command) == 1
     assert os.strerror(errno.EFBIG) in str(stderr.write.call_args_list)
-    with patch.object(Outputs, "overlay", side_effect=[None, KeyboardInterrupt]):
+    with patch.object(JointWriter, "write", side_effect=[None, KeyboardInterrupt]):
         assert main(command) == 130
     assert contents("out") == before
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from datamodules.bighand import CAMERA, LABELS_NAME, TO_HAND21
+from datamodules.depth.bighand import CAMERA, LABELS_NAME, TO_HAND21
 from datamodules.simulate.close_range import close_range_frames, label_line
 from datamodules.simulate.output import simulated_folder, write_png
 

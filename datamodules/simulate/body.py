@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.interpolate import CubicSpline
 from scipy.spatial.transform import Rotation
 
-from datamodules.humaneva_mocap import MARKERS, Points, Track, body_joints
+from datamodules.multiview.humaneva_mocap import MARKERS, Points, Track, body_joints
 from datamodules.simulate.shading import skin_colour, unit_sphere
 from handlab.geometry.meshes import join_meshes
 from handlab.skeletons import BODY15

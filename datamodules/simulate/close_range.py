@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from datamodules.simulate.person import Person
 from datamodules.simulate.sensor import Sensor
 from handlab.geometry import depth_to_points, render_depth
-from handlab.geometry.draws import Draws
-from handlab.progress import tracked
+from handlab.geometry.rng import Rng
+from handlab.progress import with_progress
 from handlab.sensing.cameras import Camera
-from handlab.sensing.frames import Depth
+from handlab.sensing.depth import Depth
 
 TIME_OF_FLIGHT = Sensor(baseline_mm=0, step_mm=1, noise_mm=4, ragged_px=0.4, window_px=3, steepest_degrees=80)
 _DISTANCE_MM, _WANDER = 380.0, 0.4
@@ -25,9 +25,9 @@ def close_range_frames(
 ) -> Iterator[tuple[Depth, NDArray[np.float32]]]:
     """Each frame of a right hand, with its (21, 3) joints."""
     assert camera.size is not None
-    person, intrinsics = Person(count, Draws(*keys)), torch.tensor(camera.intrinsics)
+    person, intrinsics = Person(count, Rng(*keys)), torch.tensor(camera.intrinsics)
     usual_place = person.wrist_mm.mean(0) - torch.tensor([0, 70, 60])
-    for rows in tracked(torch.arange(count).split(_FRAMES_AT_ONCE), f"Simulating {count} frames"):
+    for rows in with_progress(torch.arange(count).split(_FRAMES_AT_ONCE), f"Simulating {count} frames"):
         vertices, faces, joints = person.perform(rows, torch.full((len(rows),), hand_scale), with_body=False)
         middle = joints.mean(1, keepdim=True)
         place = _WANDER * (middle - usual_place) + torch.tensor([0, 0, _DISTANCE_MM])

@@ -9,18 +9,18 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from datamodules import gesture_files
-from datamodules.gesture_files import CAMERA, DHG_LAYOUT, SHREC_LAYOUT, Layout, Trial
+from datamodules.gestures import files
+from datamodules.gestures.files import CAMERA, DHG_LAYOUT, SHREC_LAYOUT, Layout, Trial
 from datamodules.simulate.close_range import TIME_OF_FLIGHT
 from datamodules.simulate.output import simulated_folder, write_png
 from datamodules.simulate.person import stranger_hand
 from handlab.geometry import render_depth
-from handlab.geometry.draws import Draws
+from handlab.geometry.rng import Rng
 from handlab.gestures import GESTURES, NAMES
 from handlab.hand import HandMesh, HandModel
-from handlab.hand.prior import angles_to_rotations
-from handlab.hand.samples import PALM_TO_CAMERA
-from handlab.progress import tracked
+from handlab.hand.synthesis.poses import angles_to_rotations
+from handlab.hand.synthesis.sampler import PALM_TO_CAMERA
+from handlab.progress import with_progress
 from handlab.skeletons import SHREC22
 
 _STREAM = 6
@@ -64,28 +64,28 @@ def _simulate(layout: Layout, root: Path, subjects: dict[int, bool], frames: int
     each = max(round(frames / len(subjects) / ((_SHORTEST + _LONGEST) / 2 + 2 * idle)), 1)
     performances = [(subject, number) for subject in subjects for number in range(each)]
     with simulated_folder(root, dataset=layout.dataset.name, frames=frames, seed=seed) as folder:
-        for subject, number in tracked(performances, f"Simulating {len(performances)} gestures"):
+        for subject, number in with_progress(performances, f"Simulating {len(performances)} gestures"):
             keys = (seed, _STREAM, subject, number)
-            (attempt, label), draws = divmod(number, len(NAMES[28])), Draws(*keys)
-            rows = range(idle, idle + _SHORTEST + int(draws.integers(_LONGEST - _SHORTEST + 1)))
+            (attempt, label), rng = divmod(number, len(NAMES[28])), Rng(*keys)
+            rows = range(idle, idle + _SHORTEST + int(rng.integers(_LONGEST - _SHORTEST + 1)))
             trials.append(trial := Trial(label // 2 + 1, label % 2 + 1, subject, attempt + 1, rows, subjects[subject]))
-            vertices, joints = _perform(hand, trial, F.pad(torch.linspace(0, 1, len(rows)), (idle, idle)), draws)
-            tracked_mm = SHREC22.from_hand21() @ (joints + draws.normal(_TRACKER_NOISE_MM, *joints.shape)).numpy()
-            gesture_files.write_skeletons(layout, folder / trial.folder, gesture_files.from_depth_camera(tracked_mm))
+            vertices, joints = _perform(hand, trial, F.pad(torch.linspace(0, 1, len(rows)), (idle, idle)), rng)
+            tracked_mm = SHREC22.from_hand21() @ (joints + rng.normal(_TRACKER_NOISE_MM, *joints.shape)).numpy()
+            files.write_skeletons(layout, folder / trial.folder, files.from_depth_camera(tracked_mm))
             assert CAMERA.size is not None
             depths = render_depth(vertices, hand.faces.flip(1), torch.tensor(CAMERA.intrinsics), CAMERA.size)
-            paths = gesture_files.depth_paths(layout, folder, trial._replace(rows=range(len(depths))))
+            paths = files.depth_paths(layout, folder, trial._replace(rows=range(len(depths))))
             for row, (path, true_mm) in enumerate(zip(paths, depths.numpy(), strict=True)):
                 write_png(path, TIME_OF_FLIGHT.measure(true_mm, CAMERA, np.random.default_rng([*keys, row])))
-        gesture_files.write_trials(layout, folder, trials)
+        files.write_trials(layout, folder, trials)
 
 
 @torch.no_grad()
-def _perform(hand: HandModel, trial: Trial, phases: Tensor, draws: Draws) -> HandMesh:
+def _perform(hand: HandModel, trial: Trial, phases: Tensor, rng: Rng) -> HandMesh:
     """The hand at (T,) shares of the gesture, as a mirror shows it."""
     keys = torch.tensor(_KEYS[GESTURES[trial.gesture - 1]], dtype=torch.float32)
     keys = F.pad(keys, (0, _ROLL + 1 - keys.shape[1]))
-    keys, place = keys + draws.normal(0.06, *keys.shape), phases * (len(keys) - 1)
+    keys, place = keys + rng.normal(0.06, *keys.shape), phases * (len(keys) - 1)
     earlier = place.long().clamp_max(len(keys) - 2)
     moments = keys[earlier].lerp(keys[earlier + 1], (place - earlier)[:, None])
 
@@ -93,8 +93,8 @@ def _perform(hand: HandModel, trial: Trial, phases: Tensor, draws: Draws) -> Han
     if trial.finger == 1:
         closure[:, 2:] = 1
     degrees = F.pad((closure[..., None] * torch.tensor(_FIST_DEGREES))[..., None], (2, 0))
-    wrist = roma.rotvec_to_rotmat(draws.normal(0.15, 3)) @ torch.tensor(PALM_TO_CAMERA)
+    wrist = roma.rotvec_to_rotmat(rng.normal(0.15, 3)) @ torch.tensor(PALM_TO_CAMERA)
     wrists = roma.euler_to_rotmat("z", -moments[:, _ROLL, None]) @ wrist
     mesh = hand.skin(torch.cat([wrists[:, None], angles_to_rotations(hand, degrees)], dim=1))
-    path = _REACH_MM * moments[:, None, :3] + torch.tensor([0, 70, _DISTANCE_MM]) + draws.normal(20, 3)
+    path = _REACH_MM * moments[:, None, :3] + torch.tensor([0, 70, _DISTANCE_MM]) + rng.normal(20, 3)
     return HandMesh(*(points * torch.tensor([-1, 1, 1]) + path for points in mesh))

@@ -10,14 +10,14 @@ import numpy as np
 import torch
 from scipy.io import savemat
 
-from datamodules.humaneva_files import COLOUR_CAMERAS, FIRST_FRAME, GREY_CAMERAS, RANGES_NAME, SUBJECTS, Take
-from datamodules.humaneva_mocap import Points
+from datamodules.multiview.humaneva_files import COLOUR_CAMERAS, FIRST_FRAME, GREY_CAMERAS, RANGES_NAME, SUBJECTS, Take
+from datamodules.multiview.humaneva_mocap import Points
 from datamodules.simulate.body import SHOULDER_OFFSETS_MM, body_mesh, camera_facing, joints_of, outfit, perform
 from datamodules.simulate.output import simulated_folder
 from datamodules.simulate.shading import backdrop, random_light, shaded
 from handlab.geometry import distort, to_cameras
 from handlab.geometry.lenses import rays_to
-from handlab.progress import tracked
+from handlab.progress import with_progress
 
 _SIZE = (480, 640)
 _LENS = torch.tensor([740.0, 738.0, 312.0, 243.0, -0.26, 0.1, -0.001, 0.001, 0.0], dtype=torch.float64)
@@ -34,7 +34,7 @@ def simulate_humaneva(root: Path, frames: int = 200, test_frames: int = 50, seed
     takes = [Take(*names, last_validated, last_validated + frames) for names in product(SUBJECTS, ("Walking", "Jog"))]
     with simulated_folder(root, frames=frames, test_frames=test_frames, seed=seed) as folder:
         (folder / RANGES_NAME).write_text(json.dumps({take.name: take[2:] for take in takes}))
-        for number, take in enumerate(tracked(takes, f"Simulating {len(takes)} takes")):
+        for number, take in enumerate(with_progress(takes, f"Simulating {len(takes)} takes")):
             subject = SUBJECTS.index(take.subject)
             seconds = np.arange(take.last * _MOCAP_PER_FRAME) * _SECONDS_A_FRAME / _MOCAP_PER_FRAME
             points = perform(take.action, seconds, np.random.default_rng([seed, 2, number]), 0.96 + 0.04 * subject)

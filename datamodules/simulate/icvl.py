@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from datamodules.icvl import BACKGROUND_MM, CAMERA, TEST_LISTS
+from datamodules.depth.icvl import BACKGROUND_MM, CAMERA, TEST_LISTS
 from datamodules.simulate.close_range import close_range_frames, label_line
 from datamodules.simulate.output import simulated_folder, write_png
 from handlab.geometry import project
-from handlab.sensing.frames import Depth
+from handlab.sensing.depth import Depth
 from handlab.skeletons import ICVL16
 
 _STREAM = 3

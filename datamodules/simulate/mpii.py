@@ -9,12 +9,12 @@ import torch
 from PIL import Image
 from scipy.io import savemat
 
-from datamodules.mpii import HEAD_PX, HEIGHT_PX, LOWER_PX, MAT_NAME
+from datamodules.rgb.mpii import HEAD_PX, HEIGHT_PX, LOWER_PX, MAT_NAME
 from datamodules.simulate.body import body_mesh, camera_facing, joints_of, outfit, perform
 from datamodules.simulate.output import simulated_folder
 from datamodules.simulate.shading import backdrop, random_light, shaded
 from handlab.geometry import project, to_cameras
-from handlab.progress import tracked
+from handlab.progress import with_progress
 from handlab.skeletons import BODY15, MPII16
 
 _SIZE, _INTRINSICS = (240, 320), torch.tensor([380.0, 380.0, 159.5, 119.5], dtype=torch.float64)
@@ -33,7 +33,7 @@ def simulate_mpii(root: Path, frames: int = 4000, test_frames: int = 300, seed: 
             (folder / name).mkdir()
         people = [
             _photograph(folder / "images" / f"{number:09d}.jpg", gaits[number % 2][number], rng)
-            for number in tracked(range(count), f"Simulating {count} photos")
+            for number in with_progress(range(count), f"Simulating {count} photos")
         ]
         (folder / "annot/train.json").write_text(json.dumps(people[:frames]))
         (folder / "annot/valid.json").write_text(json.dumps(people[frames:]))

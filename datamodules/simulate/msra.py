@@ -6,10 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from datamodules.msra_files import CAMERA, GESTURES, HEIGHT, STORED_AXES, SUBJECT_SCALES, WIDTH, frame_name
+from datamodules.depth.msra import CAMERA, GESTURES, HEIGHT, STORED_AXES, SUBJECT_SCALES, WIDTH, frame_name
 from datamodules.simulate.close_range import close_range_frames
 from datamodules.simulate.output import simulated_folder
-from handlab.sensing.frames import Depth
+from handlab.sensing.depth import Depth
 from handlab.skeletons import MSRA21
 
 _STREAM = 4

@@ -1,4 +1,4 @@
-"""Where a simulated dataset goes, and its pictures."""
+"""Writes a simulated dataset's folder and pictures."""
 
 import json
 from collections.abc import Iterator
@@ -11,8 +11,8 @@ from PIL import Image
 
 from datamodules.catalogue import SIMULATED_MARK
 from handlab import __version__
-from handlab.ownership import new_folder
-from handlab.sensing.frames import Depth
+from handlab.outputs.ownership import new_folder
+from handlab.sensing.depth import Depth
 
 
 @contextmanager

@@ -7,23 +7,23 @@ import numpy as np
 import torch
 from PIL import Image
 
-from datamodules.panoptic import ORIGINAL_NAME
+from datamodules.rgb.panoptic import ORIGINAL_NAME
 from datamodules.simulate.output import simulated_folder
 from datamodules.simulate.person import FRAMES_PER_KEY, Person
 from datamodules.simulate.shading import backdrop, random_light, shaded, skin_colour
 from handlab.geometry import project
-from handlab.geometry.draws import Draws
-from handlab.progress import tracked
+from handlab.geometry.rng import Rng
+from handlab.progress import with_progress
 
 _SIZE, _INTRINSICS = (270, 480), torch.tensor([420.0, 420.0, 280.0, 130.0])
 
 
 def simulate_panoptic(root: Path, frames: int = 1000, seed: int = 0) -> None:
     """`frames` photos in all, at a quarter of the studio's resolution."""
-    person, rng, records = Person(frames * FRAMES_PER_KEY, Draws(seed)), np.random.default_rng(seed), []
+    person, rng, records = Person(frames * FRAMES_PER_KEY, Rng(seed)), np.random.default_rng(seed), []
     with simulated_folder(root, frames=frames, seed=seed) as folder:
         (folder / "imgs").mkdir()
-        for number in tracked(range(frames), f"Simulating {frames} photos"):
+        for number in with_progress(range(frames), f"Simulating {frames} photos"):
             vertices, faces, joints = person.perform(torch.tensor([number * FRAMES_PER_KEY]), torch.ones(1))
             is_hand = np.arange(len(faces))[:, None] < len(person.hand.faces)
             colours = np.where(is_hand, skin_colour(rng), rng.uniform(30, 230, 3))

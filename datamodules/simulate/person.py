@@ -8,13 +8,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from datamodules.simulate.shading import unit_sphere
-from handlab.geometry.draws import Draws
 from handlab.geometry.meshes import join_meshes, vertex_normals
+from handlab.geometry.rng import Rng
 from handlab.hand import HandAssets, HandModel, open_hand
-from handlab.hand.forearm import forearm_mesh, plain_sleeve
-from handlab.hand.prior import sample_poses
-from handlab.hand.samples import PALM_TO_CAMERA
-from handlab.hand.variety import digit_stretch
+from handlab.hand.model.shapes import digit_stretch
+from handlab.hand.synthesis.forearm import forearm_mesh, plain_sleeve
+from handlab.hand.synthesis.poses import sample_poses
+from handlab.hand.synthesis.sampler import PALM_TO_CAMERA
 
 FRAMES_PER_KEY = 5
 # In the model's joint order: index, middle, pinky, ring, thumb.
@@ -41,15 +41,15 @@ def stranger_hand() -> HandAssets:
 class Person:
     """Moves smoothly between random poses, about 750 mm from a camera at the origin."""
 
-    def __init__(self, frames: int, draws: Draws) -> None:
+    def __init__(self, frames: int, rng: Rng) -> None:
         self.hand = HandModel(stranger_hand())
         keys = frames // FRAMES_PER_KEY + 2
-        self.fingers = sample_poses(self.hand, keys, draws)
-        self.wrist_mm = torch.tensor([-90.0, 60.0, 780.0]) + draws.uniform(-90, 90, keys, 3)
+        self.fingers = sample_poses(self.hand, keys, rng)
+        self.wrist_mm = torch.tensor([-90.0, 60.0, 780.0]) + rng.uniform(-90, 90, keys, 3)
         # The forearm turns about itself, leans towards the camera and swings sideways; the wrist bends on it.
-        turn = draws.normal(45, keys).clamp(-110, 110)
-        self.arm = torch.stack([turn, draws.uniform(10, 60, keys), draws.normal(20, keys)], dim=1).deg2rad()
-        bend = torch.stack([torch.zeros(keys), draws.normal(10, keys), draws.uniform(-25, 55, keys)], dim=1)
+        turn = rng.normal(45, keys).clamp(-110, 110)
+        self.arm = torch.stack([turn, rng.uniform(10, 60, keys), rng.normal(20, keys)], dim=1).deg2rad()
+        bend = torch.stack([torch.zeros(keys), rng.normal(10, keys), rng.uniform(-25, 55, keys)], dim=1)
         self.bend = bend.deg2rad()
 
     @torch.no_grad()

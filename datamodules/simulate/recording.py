@@ -10,8 +10,8 @@ from datamodules.simulate.output import simulated_folder, write_png
 from datamodules.simulate.person import Person
 from datamodules.simulate.sensor import Sensor
 from handlab.geometry import render_depth
-from handlab.geometry.draws import Draws
-from handlab.progress import tracked
+from handlab.geometry.rng import Rng
+from handlab.progress import with_progress
 from handlab.sensing.cameras import PRESETS, Camera
 
 _FRAMES_AT_ONCE = 16
@@ -27,9 +27,9 @@ def simulate_recording(
 ) -> Tensor:
     """Write the frames, and return their (N, 21, 3) joints, which are not written."""
     assert camera.size is not None
-    person, joints = Person(frames, Draws(seed, _STREAM)), torch.empty(frames, 21, 3)
+    person, joints = Person(frames, Rng(seed, _STREAM)), torch.empty(frames, 21, 3)
     with simulated_folder(root, dataset="depth-folder", frames=frames, camera=camera.intrinsics, seed=seed) as folder:
-        for rows in tracked(torch.arange(frames).split(_FRAMES_AT_ONCE), f"Simulating {frames} frames"):
+        for rows in with_progress(torch.arange(frames).split(_FRAMES_AT_ONCE), f"Simulating {frames} frames"):
             vertices, faces, joints[rows] = person.perform(rows, torch.ones(len(rows)))
             depths = render_depth(vertices, faces, torch.tensor(camera.intrinsics), camera.size).numpy()
             for row, true_mm in zip(rows.tolist(), depths, strict=True):

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from handlab.sensing.cameras import Camera
-from handlab.sensing.frames import Depth
+from handlab.sensing.depth import Depth
 
 _FAR_MM = 4000.0
 _REFERENCE_MM = 750.0

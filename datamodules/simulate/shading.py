@@ -7,7 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from handlab.geometry.meshes import tube_faces
-from handlab.geometry.visible_faces import visible_faces
+from handlab.ops.visible_faces import visible_faces
 from handlab.sensing.photos import Photo
 
 _PALE_SKIN, _DARK_SKIN = np.array([245.0, 205.0, 180.0]), np.array([110.0, 72.0, 52.0])

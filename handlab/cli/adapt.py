@@ -6,7 +6,7 @@ The result is a folder that --weights accepts. If the fit got worse, it holds th
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from handlab.cli.options import add_recording_options, camera_in, positive
+from handlab.cli.options import add_recording_options, positive, request_in
 
 EXAMPLE = "handlab adapt recording/ --camera kinect2 --out adapted/"
 
@@ -19,13 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from handlab.sensing.recordings import list_frames
+    from handlab.workflows.adapt import adapt
 
-    camera_in(options)
-    frames = list_frames(options.input, report=True)
-
-    from handlab.runs.adapt import AdaptRequest, adapt
-
-    names = ("input", "camera", "out", "weights", "hand", "depth_scale", "box", "minutes")
-    comparison = adapt(AdaptRequest(*(getattr(options, name) for name in names)), frames)
+    comparison = adapt(request_in(options), options.minutes)
     print(f"\n{comparison.summary()}\nReport: {options.out / 'report.html'}\nUse it with --weights {options.out}")

@@ -4,10 +4,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
-from datamodules.catalogue import DEPTH_FOLDER, Dataset, dataset_named
+from datamodules.catalogue import DEPTH_FOLDER, LABELLED_DEPTH, Dataset, dataset_named
 from handlab.cli.options import count, positive
 from handlab.errors import InputError
-from handlab.ownership import require_replaceable
+from handlab.outputs.ownership import require_replaceable
 
 EXAMPLE = "handlab data simulate nyu data/nyu-simulated && handlab data check nyu data/nyu-simulated"
 _ACTIONS = {
@@ -29,9 +29,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         action.add_argument("dataset", metavar="DATASET", help="a name from `handlab list`")
         action.add_argument("root", type=Path, nargs="?", metavar="ROOT", help="default: $HANDLAB_DATA/DATASET")
     for action in (parsers["check"], parsers["prepare"]):
-        action.add_argument("--camera", metavar="CAM", help="depth-folder: a preset, or fx,fy,cx,cy")
-        action.add_argument("--hand", choices=("left", "right"), default="right", help="depth-folder: as it looks")
-        action.add_argument("--depth-scale", type=positive, metavar="MM", help="depth-folder: mm in one unit")
+        action.add_argument("--camera", metavar="CAM", help="your own frames: a preset, or fx,fy,cx,cy")
+        action.add_argument("--hand", choices=("left", "right"), help="your own frames: as it looks")
+        action.add_argument("--depth-scale", type=positive, metavar="MM", help="your own frames: mm in one unit")
     parsers["check"].add_argument("--out", type=Path, metavar="PNG", help="default: runs/check-DATASET.png")
     parsers["simulate"].add_argument("--frames", type=count, metavar="N", help="to train on")
     parsers["simulate"].add_argument("--test-frames", type=count, metavar="N", help="where there is a test split")
@@ -55,7 +55,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     if options.action == "generate":
-        from handlab.runs.generation import generate_images
+        from handlab.workflows.generation import generate_images
 
         written = generate_images(options.poses, options.weights, options.out, abs(options.seed))
         print(f"{written} generated images and their labels are in {options.out}")
@@ -84,7 +84,7 @@ def _fit_poses(dataset: Dataset, options: Namespace) -> None:
     if options.out.suffix.lower() != ".safetensors":
         raise InputError(f"A pose bank is a safetensors file: give --out {options.out.with_suffix('.safetensors')}.")
     root = dataset.locate(options.root)
-    from handlab.runs.pose_fitting import WORST_KEPT_MM, build_bank
+    from handlab.workflows.pose_fitting import WORST_KEPT_MM, build_bank
 
     bank = build_bank(dataset.open(root=str(root), centres="found"), options.out, options.mano, options.count)
     print(
@@ -97,7 +97,7 @@ def _regenerate(dataset: Dataset, options: Namespace) -> None:
     if not dataset.depth_datamodule:
         raise InputError(f"{dataset.name} is not a dataset of gestures. Name shrec or dhg.")
     data = _opened(dataset, options)
-    from handlab.runs.regeneration import regenerate
+    from handlab.workflows.regeneration import regenerate
 
     distance_mm = regenerate(data, options.weights, options.out)["train/tracker_distance_mm"]
     print(f"The skeletons are in {options.out}. The training ones lie {distance_mm:.1f} mm from the tracker's.")
@@ -105,7 +105,7 @@ def _regenerate(dataset: Dataset, options: Namespace) -> None:
 
 def _check(dataset: Dataset, options: Namespace) -> None:
     data = _opened(dataset, options)
-    from handlab.runs.data_check import check_data, default_picture
+    from handlab.workflows.data_check import check_data, default_picture
 
     check_data(data, options.out or default_picture(dataset.name))
 
@@ -117,8 +117,9 @@ def _prepare(dataset: Dataset, options: Namespace) -> None:
 
 def _opened(dataset: Dataset, options: Namespace) -> Any:
     settings = {"root": str(dataset.locate(options.root))}
-    if dataset is DEPTH_FOLDER:
-        if options.camera is None:
-            raise InputError("depth-folder needs --camera: a preset, a calibration file, or fx,fy,cx,cy.")
-        settings |= {"camera": options.camera, "hand": options.hand, "depth_scale": options.depth_scale}
+    if dataset is DEPTH_FOLDER and options.camera is None:
+        raise InputError("depth-folder needs --camera: a preset, a calibration file, or fx,fy,cx,cy.")
+    if dataset in (DEPTH_FOLDER, LABELLED_DEPTH):
+        default_hand = "right" if dataset is DEPTH_FOLDER else None
+        settings |= {"camera": options.camera, "hand": options.hand or default_hand, "depth_scale": options.depth_scale}
     return dataset.open(**settings)

@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     out = options.out or next(path for n in count(1) if not (path := Path(f"runs/demo-{n}")).exists())
 
-    from handlab.runs.demo import run_demo
+    from handlab.workflows.demo import run_demo
 
     aje_mm = run_demo(out)
     print(

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from handlab.errors import InputError
-from handlab.ownership import require_replaceable
+from handlab.outputs.ownership import require_replaceable
 
 EXAMPLE = "handlab export --weights adapted/ --out hand.onnx"
 
@@ -20,7 +20,7 @@ def run(options: Namespace) -> None:
     if options.out.suffix.lower() != ".onnx" or options.out.is_dir():
         raise InputError(f"--out names the file to write, such as {options.out / 'hand.onnx'}.")
 
-    from handlab.inference.export import export_onnx, is_exported
+    from handlab.export.onnx_file import export_onnx, is_exported
     from handlab.inference.networks import load_pose_network
 
     require_replaceable(options.out, is_exported)

@@ -10,6 +10,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from handlab.runs.listing import listing
+    from handlab.recipes.listing import listing
 
     print(listing())

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from handlab import __version__
 from handlab.errors import InputError
+from handlab.plugins import import_plugin
 
 VERBS = {
     "predict": "joints and a mesh from depth frames",
@@ -27,6 +28,8 @@ TRAINER_VERBS = {
     "test": "score on a config's test data",
 }
 _INTERRUPTED = 130
+_PLUGINS = argparse.ArgumentParser("handlab", add_help=False, allow_abbrev=False)
+_PLUGINS.add_argument("--plugin", action="append", default=[], metavar="FILE", help="import code of your own first")
 
 
 def build_parser() -> argparse.ArgumentParser:
@@ -39,6 +42,7 @@ def build_parser() -> argparse.ArgumentParser:
         module = import_module(f"handlab.cli.{name}")
         verb = verbs.add_parser(
             name,
+            parents=[_PLUGINS],
             help=summary,
             description=module.__doc__,
             epilog=f"example:\n  {module.EXAMPLE}",
@@ -55,8 +59,11 @@ def main(arguments: Sequence[str]) -> int:
     """Run one command and return its exit status."""
     try:
         _require_our_datamodules()
+        given, arguments = _PLUGINS.parse_known_args(arguments)
+        for plugin in given.plugin:
+            import_plugin(plugin)
         if arguments and arguments[0] in TRAINER_VERBS:
-            from handlab.runs.trainer import run_trainer
+            from handlab.training.trainer import run_trainer
 
             run_trainer(list(arguments))
         else:

@@ -2,10 +2,10 @@
 
 import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from dataclasses import fields
 from typing import Any
 
-from handlab.errors import InputError
-from handlab.sensing.cameras import PRESETS, Camera, as_camera
+from handlab.sensing.cameras import PRESETS
 
 _CAMERAS = f"fx,fy,cx,cy, a calibration file, or one of {', '.join(PRESETS)}"
 
@@ -45,10 +45,10 @@ def add_recording_options(parser: ArgumentParser) -> None:
     parser.add_argument("--box", type=box, metavar="X,Y,W,H", help="the pixels where the hand is, in the first frame")
 
 
-def camera_in(options: Namespace) -> Camera:
-    if options.camera is None:
-        raise InputError(f"Depth frames need --camera: {_CAMERAS}.")
-    return as_camera(options.camera)
+def request_in(options: Namespace) -> Any:
+    from handlab.workflows.predict import Request
+
+    return Request(**{field.name: getattr(options, field.name) for field in fields(Request) if field.name in options})
 
 
 def add_overrides(parser: ArgumentParser, summary: str) -> None:
@@ -68,7 +68,7 @@ def add_code_choice(parser: ArgumentParser) -> None:
 
 
 def overrides_in(options: Namespace) -> dict[str, Any]:
-    from handlab.runs.configs import parse_value
+    from handlab.training.configs import parse_value
 
     overrides = {name: parse_value(value) for name, value in options.set}
     return overrides | ({"wandb": options.wandb} if options.wandb else {})

@@ -27,9 +27,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from handlab.runs.plans import Request
-    from handlab.runs.recipes import load_recipe
-    from handlab.runs.reproduce import describe_plan, reproduce
+    from handlab.recipes.plan import Request
+    from handlab.recipes.reproduce import describe_plan, reproduce
+    from handlab.recipes.schema import load_recipe
 
     data = {name.lower(): Path(root) for name, root in options.data}
     recipe = load_recipe(options.name).given(data)

@@ -1,11 +1,14 @@
-"""Score predictions against a dataset's truth.
+"""Score predictions against the truth.
 
-Both files have one row per frame, with u, v (pixels) and d (mm) for each joint.
+Both files are joints.csv tables, which are paired by frame and joint. With --dataset, both have one row per frame,
+with u, v (pixels) and d (mm) for each joint.
 """
 
 import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
+
+from handlab.errors import InputError
 
 EXAMPLE = "handlab score predictions.txt --truth nyu_test_groundtruth_label.txt --dataset nyu"
 
@@ -13,7 +16,9 @@ EXAMPLE = "handlab score predictions.txt --truth nyu_test_groundtruth_label.txt 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("predictions", type=Path, metavar="PREDICTIONS")
     parser.add_argument("--truth", type=Path, required=True, metavar="FILE")
-    parser.add_argument("--dataset", type=str.lower, choices=("nyu", "icvl", "msra"), required=True)
+    parser.add_argument(
+        "--dataset", type=str.lower, choices=("nyu", "icvl", "msra"), help="whose text format the files have"
+    )
     parser.add_argument(
         "--joints",
         choices=("standard", "dsf"),
@@ -25,13 +30,21 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from handlab.runs.scoring import score_files
+    from handlab.workflows.scoring import score_files, score_tables
 
-    scores = score_files(options.predictions, options.truth, options.dataset, options.joints, options.camera)
+    if options.dataset:
+        scores = score_files(options.predictions, options.truth, options.dataset, options.joints, options.camera)
+    elif options.camera or options.joints != "standard" or ".txt" in options.truth.suffix.lower():
+        raise InputError("A benchmark's text files, --camera and --joints need --dataset: nyu, icvl or msra.")
+    else:
+        scores = score_tables(options.predictions, options.truth)
     if options.json:
         print(json.dumps(scores))
         return
     print(f"{scores['dataset']}: {scores['frames']} frames, {len(scores['joints'])} joints, no alignment")
+    if scores.get("labels_scored") != scores.get("labels"):
+        lacking = ", ".join([f"{scores['frames_not_predicted']} frame(s)", *scores["joints_not_predicted"]])
+        print(f"Only {scores['labels_scored']} of {scores['labels']} labels are scored. Not predicted: {lacking}.")
     print(f"\n{'average joint error':<22}{scores['aje_mm']:8.2f} mm")
     for joint, error in zip(scores["joints"], scores["per_joint_mm"], strict=True):
         print(f"  {joint:<20}{error:8.2f}")

@@ -19,9 +19,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from handlab.runs.shipped import shipped_or_own
-    from handlab.runs.sweep_runs import run_locally, run_on_wandb
-    from handlab.runs.sweeps import Sweep
+    from handlab.recipes.sweep_runs import run_locally, run_on_wandb
+    from handlab.recipes.sweeps import Sweep
+    from handlab.training.configs import shipped_or_own
 
     sweep = Sweep(shipped_or_own(options.file))
     if options.local:

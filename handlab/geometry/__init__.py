@@ -4,7 +4,6 @@ The camera frame has x right, y down and z forward, in millimetres. Pixel centre
 `intrinsics` is fx, fy, cx, cy: shape (4,) for one camera, or (B, 4) for one per item.
 """
 
-from handlab.geometry.cameras import back_project, depth_to_points, pixel_rays, project
 from handlab.geometry.crops import CropWindow
 from handlab.geometry.distance import squared_distance_to_mesh
 from handlab.geometry.lenses import distort, to_cameras, undistort
@@ -19,6 +18,7 @@ from handlab.geometry.trifocal import (
     trifocal_from_cameras,
 )
 from handlab.geometry.trifocal_fitting import robust_trifocal, trifocal_from_points
+from handlab.ops.pinhole import back_project, depth_to_points, pixel_rays, project
 
 __all__ = [
     "CropWindow",

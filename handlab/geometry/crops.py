@@ -14,11 +14,11 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from handlab.geometry.cameras import pixel_rays
 from handlab.geometry.constants import constant
 from handlab.geometry.precision import full_precision
 from handlab.geometry.render import Renderer, render_depth
-from handlab.geometry.vectors import Vector
+from handlab.ops.pinhole import pixel_rays
+from handlab.ops.vectors import Vector
 
 BACKGROUND = 1.0
 

@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor
 
-from handlab.geometry import vectors
 from handlab.geometry.meshes import check_mesh
-from handlab.geometry.nearest_faces import nearest_faces
 from handlab.geometry.precision import full_precision
-from handlab.geometry.triangles import closest_point, offset_from_point
+from handlab.ops import vectors
+from handlab.ops.nearest_faces import nearest_faces
+from handlab.ops.triangles import closest_point, offset_from_point
 
 
 @full_precision

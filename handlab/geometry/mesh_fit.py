@@ -1,4 +1,4 @@
-"""How well a mesh explains a depth image. It needs no labels."""
+"""The fit of a mesh to a depth image, which needs no labels."""
 
 from typing import NamedTuple
 
@@ -34,7 +34,7 @@ class MeshFit(NamedTuple):
         return self.distance_mm + _MM_PER_MISSING_OVERLAP * (1 - self.overlap)
 
 
-class Observation:
+class Surface:
     """What (B, H, W) depth shows around (B, 3) centres that no mesh chose.
 
     Attributes:
@@ -74,4 +74,4 @@ def mesh_fit(
     vertices_xyz_mm: Tensor, faces: Tensor, depth_mm: Tensor, intrinsics: Tensor, centre_xyz_mm: Tensor
 ) -> MeshFit:
     """Compare (B, V, 3) meshes with (B, H, W) depth around (B, 3) centres that the meshes did not choose."""
-    return Observation(depth_mm, intrinsics, centre_xyz_mm).fit(vertices_xyz_mm, faces)
+    return Surface(depth_mm, intrinsics, centre_xyz_mm).fit(vertices_xyz_mm, faces)

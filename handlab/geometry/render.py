@@ -8,11 +8,11 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from handlab.errors import InputError
-from handlab.geometry import vectors
-from handlab.geometry.cameras import pixel_rays
 from handlab.geometry.meshes import check_mesh
 from handlab.geometry.precision import full_precision
-from handlab.geometry.visible_faces import depth_from_all_pairs, visible_faces
+from handlab.ops import vectors
+from handlab.ops.pinhole import pixel_rays
+from handlab.ops.visible_faces import depth_from_all_pairs, visible_faces
 
 Renderer = Literal["native", "pytorch3d"]
 
@@ -45,7 +45,7 @@ def render_depth(
     if renderer == "pytorch3d":
         if find_spec("pytorch3d") is None:
             raise InputError("The pytorch3d renderer needs that package. Install it, or use the native renderer.")
-        from handlab.geometry.pytorch3d_renderer import render_with_pytorch3d
+        from handlab.ops.pytorch3d_renderer import render_with_pytorch3d
 
         return render_with_pytorch3d(vertices, faces, intrinsics, size)
     if renderer != "native":

@@ -1,4 +1,4 @@
-"""Where three cameras stand, from what they see."""
+"""The poses of three cameras, from points that they all see."""
 
 import torch
 from torch import Tensor

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from handlab.errors import DegenerateError
-from handlab.geometry.draws import Draws
+from handlab.geometry.rng import Rng
 from handlab.geometry.trifocal import epipoles, homogeneous, null_vector, transfer_errors, unit_tensor
 
 FEWEST_TRIPLES = 7
@@ -36,9 +36,9 @@ def robust_trifocal(
         least_share: Fewer than this agreeing is an error.
     """
     _check(triples)
-    triples, draws = triples.double(), Draws(seed, device=triples.device)
-    candidates, is_unique = _fit(triples[_distinct_rows(len(triples), draws)])
-    judges = triples[draws.uniform(0, 1, len(triples)).argsort()[:_JUDGES]]
+    triples, rng = triples.double(), Rng(seed, device=triples.device)
+    candidates, is_unique = _fit(triples[_distinct_rows(len(triples), rng)])
+    judges = triples[rng.uniform(0, 1, len(triples)).argsort()[:_JUDGES]]
     costs = transfer_errors(candidates, judges).clamp_max(tolerance).mean(1).where(is_unique, torch.inf)
     tensor = candidates[costs.argmin()] if is_unique.any() else trifocal_from_points(triples)
     for _ in range(_REFITS):
@@ -60,11 +60,11 @@ def _check(triples: Tensor) -> None:
         raise DegenerateError(f"A trifocal tensor needs at least {FEWEST_TRIPLES} triples of points, all finite.")
 
 
-def _distinct_rows(count: int, draws: Draws) -> Tensor:
+def _distinct_rows(count: int, rng: Rng) -> Tensor:
     """(draws, 7) rows, with none twice in a draw."""
-    rows = draws.integers(count - FEWEST_TRIPLES + 1, _DRAWS, FEWEST_TRIPLES).sort().values
-    shuffled = draws.uniform(0, 1, count).argsort()
-    return shuffled[rows + torch.arange(FEWEST_TRIPLES, device=draws.device)]
+    rows = rng.integers(count - FEWEST_TRIPLES + 1, _DRAWS, FEWEST_TRIPLES).sort().values
+    shuffled = rng.uniform(0, 1, count).argsort()
+    return shuffled[rows + torch.arange(FEWEST_TRIPLES, device=rng.device)]
 
 
 def _fit(triples: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,7 +1,6 @@
-"""From depth frames to joints and meshes."""
+"""Estimators: a network on its device, from which come trackers, and answers for single frames."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args, overload
 
@@ -10,23 +9,21 @@ import torch
 from numpy.typing import ArrayLike
 
 from handlab.errors import InputError
-from handlab.geometry import CropWindow
-from handlab.geometry.precision import full_precision
-from handlab.inference.following import Follower
-from handlab.inference.hands import Hand, SideChoice
-from handlab.inference.networks import load_depth_network
-from handlab.inference.posing import Poser
-from handlab.inference.smoothing import Smoother
-from handlab.inference.units import check_unit_of_arrays, is_credible
+from handlab.gestures import NAMES
+from handlab.inference.backends import TorchDepthBackend, TorchPhotoBackend
+from handlab.inference.networks import load_depth_network, load_pose_network
+from handlab.methods.depth_network import DepthNetwork
 from handlab.methods.dsf.network import DSFNetwork
-from handlab.methods.pose_network import PoseNetwork
-from handlab.methods.weight_files import PACKAGED
+from handlab.methods.gesture.network import GestureNetwork
+from handlab.methods.heatmaps.colour_network import ColourNetwork
 from handlab.sensing.cameras import Camera, CameraLike, as_camera
-from handlab.sensing.finder import Box
-from handlab.sensing.frames import Depth, cleaned
-from handlab.sensing.lenses import to_pixels, undistorted
+from handlab.sensing.detector import Box, LimbDetector
+from handlab.tracking.backends import Detector
+from handlab.tracking.photos import PhotoTracker
+from handlab.tracking.results import Gesture, Hand, Keypoints, SideChoice
+from handlab.tracking.tracker import HandTracker
+from handlab.tracking.units import UnitCheck, is_credible
 
-_DOUBTFUL_FRAMES = 3
 BoxLike = Sequence[float] | None
 Stack = np.ndarray[tuple[int, int, int], Any]
 
@@ -37,14 +34,14 @@ class HandEstimator:
     Args:
         network: Any method's. One without a hand model has the packaged network find, follow and mesh the hand for it.
         fast: One crop a frame, in place of four turned ones and fitting the mesh to the frame.
+        detector: Proposes where hands may be.
     """
 
-    def __init__(self, network: PoseNetwork, device: str = "cpu", fast: bool = False) -> None:
-        if torch.device(device).type == "mps":
-            raise InputError('The renderer needs operations that MPS lacks. Give device="cpu".')
-        self.network, self.fast = network.to(device).eval(), fast
-        self.has_mesh = isinstance(network, DSFNetwork)
-        self.poser = Poser(network if isinstance(network, DSFNetwork) else DSFNetwork.load(PACKAGED), device)
+    def __init__(
+        self, network: DepthNetwork, device: str = "cpu", fast: bool = False, detector: Detector | None = None
+    ) -> None:
+        self.backend, self.detector = TorchDepthBackend(network, device), detector or LimbDetector()
+        self.network, self.fast, self.has_mesh = network.eval(), fast, isinstance(network, DSFNetwork)
         self.skeleton = network.skeleton
         self.joint_names: tuple[str, ...] = network.skeleton.joints
 
@@ -60,7 +57,7 @@ class HandEstimator:
         box: BoxLike = None,
         smooth: bool = False,
         measure_fit: bool | None = None,
-    ) -> "HandTracker":
+    ) -> HandTracker:
         """For the frames of one sequence, in order. The first arguments are those of a call.
 
         Args:
@@ -73,8 +70,12 @@ class HandEstimator:
         if box is not None and (len(box) != 4 or not min(box[2:]) > 0):
             raise InputError(f"box is left, top, width and height in pixels, not {box}.")
         measures, pixels = not self.fast if measure_fit is None else measure_fit, None if box is None else Box(*box)
-        follower = Follower(self.poser, as_camera(camera), hand, pixels, self.fast, measures)
-        return HandTracker(self, follower, depth_scale, smooth)
+        return HandTracker(
+            self.backend, self.detector, as_camera(camera), hand, depth_scale, pixels, smooth, self.fast, measures
+        )
+
+    def unit_check(self, camera: Camera, depth_scale: float | None) -> UnitCheck:
+        return UnitCheck(self.tracker(camera).find_alone, camera, depth_scale)
 
     @overload
     def __call__(
@@ -121,51 +122,53 @@ class HandEstimator:
         frames = depth_mm if is_batch else [depth_mm]
         for frame in frames:
             tracker = self.tracker(camera, hand, depth_scale, box, measure_fit=True)
-            tracker.follower.last = None if is_batch else previous
+            tracker.last = None if is_batch else previous
             hands.append(tracker(frame))
         if previous is None and any(hands) and not any(map(is_credible, filter(None, hands))):
-            check_unit_of_arrays(self.poser, frames, camera, depth_scale)
+            self.unit_check(camera, depth_scale).verify(frames)
         return hands if is_batch else hands[0]
 
-    def with_own_joints(self, hand: Hand, depth_mm: Depth, camera: Camera) -> Hand:
-        """A network with no hand model is shown the crop that it was trained on: upright, at the finder's centre."""
-        network, tensor = self.network, self.poser.tensor
-        mirrored = tensor([hand.side == "left"]).bool()
-        window = CropWindow.around(
-            tensor(hand.centre_xyz_mm)[None], tensor([network.cube_mm]), network.aimed, None, mirrored
-        )
-        crop = window.cut(tensor(depth_mm)[None], tensor(camera.intrinsics), network.crop_size)
-        joints = window.xyz_to_sensor(network.locate(crop, window))[0].cpu().numpy()
-        confidence = np.full(len(joints), np.nan, np.float32)
-        return replace(hand, joints_xyz_mm=joints, joints_uv=to_pixels(joints, camera), confidence=confidence)
+
+class PhotoEstimator:
+    """Finds the hand or person in colour photos."""
+
+    def __init__(self, network: ColourNetwork, device: str = "cpu") -> None:
+        self.network, self.backend, self.skeleton = network, TorchPhotoBackend(network, device), network.skeleton
+        self.joint_names: tuple[str, ...] = network.skeleton.joints
+
+    @classmethod
+    def load(cls, weights: str | Path, device: str = "cpu") -> "PhotoEstimator":
+        if not isinstance(network := load_pose_network(weights), ColourNetwork):
+            raise InputError(f"{weights} reads depth frames, not photos. Open it with handlab.load.")
+        return cls(network, device)
+
+    def tracker(self, box: BoxLike = None) -> PhotoTracker:
+        """For the frames of one video, in order."""
+        return PhotoTracker(self.backend, box)
+
+    def __call__(self, photo: ArrayLike, box: BoxLike = None, after: Keypoints | None = None) -> Keypoints | None:
+        """The subject in (H, W, 3) RGB bytes, or None where there is none.
+
+        Args:
+            box: X, Y, width and height around it. With none, the whole photo is searched.
+            after: The answer for the frame before, in a video. The subject is looked for there first.
+        """
+        return self.tracker().find(photo, box, after)
 
 
-class HandTracker:
-    """Call it with each frame of a sequence. It stays with one hand, and finds it again when it is lost."""
+class GestureEstimator:
+    """Names whole sequences of skeletons. It needs no memory, so it is its own tracker."""
 
-    def __init__(self, estimator: HandEstimator, follower: Follower, depth_scale: float | None, smooth: bool) -> None:
-        self.estimator, self.follower, self.depth_scale = estimator, follower, depth_scale
-        self._smoother = Smoother(follower.camera) if smooth else None
-        self._doubtful: list[np.ndarray] | None = []  # the frames with a hand, until the unit is settled
-
-    def __call__(self, depth_mm: ArrayLike) -> Hand | None:
-        camera = self.follower.camera
-        hand = self.on_clean_frame(undistorted(cleaned(depth_mm, self.depth_scale, camera), camera))
-        if hand and self._doubtful is not None:
-            self._doubtful = None if is_credible(hand) else [*self._doubtful, np.array(depth_mm)]
-        if self._doubtful and len(self._doubtful) >= _DOUBTFUL_FRAMES:
-            check_unit_of_arrays(self.estimator.poser, self._doubtful, camera, self.depth_scale)
-            self._doubtful = None
-        return hand
+    def __init__(self, network: GestureNetwork) -> None:
+        self.network = network
 
     @torch.inference_mode()
-    @full_precision
-    def on_clean_frame(self, depth_mm: Depth) -> Hand | None:
-        """For a frame that is already in millimetres and straightened."""
-        hand = self.follower(depth_mm)
-        if hand is not None and not self.estimator.has_mesh:
-            hand = self.estimator.with_own_joints(hand, depth_mm, self.follower.camera)
-        return self._smoother(hand) if self._smoother else hand
+    def update(self, joints_xyz_mm: np.ndarray, time_s: float | None = None) -> list[Gesture]:
+        """For (T, 22, 3) joints, sheared if the network's were."""
+        (shares,) = self.network.probabilities(
+            torch.from_numpy(joints_xyz_mm)[None], torch.tensor([len(joints_xyz_mm)])
+        )
+        return [Gesture(NAMES[len(shares)][int(shares.argmax())], float(shares.max()))]
 
 
 def _is_batch(frames: Any) -> bool:

@@ -1,45 +1,53 @@
-"""Any method's stored network."""
+"""Opens any method's stored network. The file gives only the method's name, and never a module to import."""
 
+from importlib import import_module
+from importlib.metadata import entry_points
 from pathlib import Path
+from pkgutil import iter_modules
 
+from handlab import methods
 from handlab.errors import InputError, naming
-from handlab.methods.awr.network import AWRNetwork
-from handlab.methods.cpm.network import CPM
-from handlab.methods.depth_gan.network import DepthGAN
-from handlab.methods.dpn.network import DPN
-from handlab.methods.dsf.network import DSFNetwork
-from handlab.methods.gesture.dgsta import DGSTA
-from handlab.methods.gesture.streams import Streams
-from handlab.methods.heatmaps.crop_network import CropNetwork
-from handlab.methods.network import Network
-from handlab.methods.nsrm.network import NSRM
-from handlab.methods.pose_network import PoseNetwork
+from handlab.methods.depth_network import DepthNetwork
+from handlab.methods.gesture.network import GestureNetwork
+from handlab.methods.heatmaps.colour_network import ColourNetwork
+from handlab.methods.network import NETWORKS
 from handlab.methods.stored import read_stored
-from handlab.methods.tripose.network import TriPose2D, TriPose3D
 from handlab.methods.weight_files import PACKAGED
 
-_KINDS: list[type[Network]] = [DSFNetwork, AWRNetwork, DepthGAN, CPM, DPN, NSRM, TriPose2D, TriPose3D, DGSTA, Streams]
-NETWORKS = {kind.method: kind for kind in _KINDS}
 
-
-def load_network(weights: str | Path | None) -> Network:
+def load_network(weights: str | Path | None) -> DepthNetwork | ColourNetwork | GestureNetwork:
     """In evaluation mode; the packaged one by default."""
     stored = read_stored(PACKAGED if weights is None else weights)
     if stored.method not in NETWORKS:
+        _import_methods()
+    if (kind := NETWORKS.get(stored.method)) is None:
         raise InputError(
-            f"{weights} holds a {stored.method}, which finds no joints. Give weights of {', '.join(NETWORKS)}."
+            f"{weights} holds a {stored.method}, which is not one of handlab's networks. "
+            "Name the file or module that defines it with --plugin, or in Python import it first."
         )
     with naming(weights):
-        return NETWORKS[stored.method].from_stored(stored).eval()
+        network = kind.from_stored(stored).eval()
+    if not isinstance(network, DepthNetwork | ColourNetwork | GestureNetwork):
+        raise InputError(f"{weights} holds a {stored.method}, which finds no joints.")
+    return network
 
 
-def load_pose_network(weights: str | Path | None) -> PoseNetwork | CropNetwork:
-    if not isinstance(network := load_network(weights), PoseNetwork | CropNetwork):
+def load_pose_network(weights: str | Path | None) -> DepthNetwork | ColourNetwork:
+    if isinstance(network := load_network(weights), GestureNetwork):
         raise InputError(f"{weights} names gestures, and finds no joints. Give it to `handlab predict`.")
     return network
 
 
-def load_depth_network(weights: str | Path | None) -> PoseNetwork:
-    if isinstance(network := load_pose_network(weights), CropNetwork):
+def load_depth_network(weights: str | Path | None) -> DepthNetwork:
+    if isinstance(network := load_pose_network(weights), ColourNetwork):
         raise InputError(f"{weights} reads colour photos, not depth. In Python, open it with handlab.load_rgb.")
     return network
+
+
+def _import_methods() -> None:
+    """A network registers itself as it is defined: ours in their folders, and others' in their packages."""
+    for folder in iter_modules(methods.__path__):
+        if folder.ispkg:
+            import_module(f"{methods.__name__}.{folder.name}.network")
+    for plugin in entry_points(group="handlab.plugins"):
+        plugin.load()

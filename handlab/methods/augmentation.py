@@ -8,7 +8,7 @@ from torch import Tensor
 
 from handlab.batches import DepthBatch
 from handlab.geometry import CropWindow
-from handlab.geometry.draws import Draws
+from handlab.geometry.rng import Rng
 
 
 @dataclass(frozen=True)
@@ -27,20 +27,20 @@ class CropAugmentation:
     scale: float = 0.2
     mode: Literal["one", "all"] = "one"
 
-    def crops(self, batch: DepthBatch, size: int, aimed: bool, draws: Draws) -> tuple[Tensor, CropWindow]:
+    def crops(self, batch: DepthBatch, size: int, aimed: bool, rng: Rng) -> tuple[Tensor, CropWindow]:
         """The batch's augmented (B, size, size) crops, and their cameras."""
-        window = self.window(batch.centre_xyz_mm, batch.cube_mm, aimed, draws)
+        window = self.window(batch.centre_xyz_mm, batch.cube_mm, aimed, rng)
         return window.cut(batch.depth_mm, batch.intrinsics, size), window
 
-    def window(self, centre_xyz_mm: Tensor, cube_mm: Tensor, aimed: bool, draws: Draws) -> CropWindow:
+    def window(self, centre_xyz_mm: Tensor, cube_mm: Tensor, aimed: bool, rng: Rng) -> CropWindow:
         count = len(cube_mm)
-        chosen = draws.integers(4, count) == torch.arange(3, device=draws.device)[:, None]
+        chosen = rng.integers(4, count) == torch.arange(3, device=rng.device)[:, None]
         rolled, shifted, scaled = chosen | (self.mode == "all")
         return CropWindow.around(
-            centre_xyz_mm + draws.uniform(-self.shift_mm, self.shift_mm, count, 3) * shifted[:, None],
-            cube_mm * (1 + draws.uniform(-self.scale, self.scale, count) * scaled),
+            centre_xyz_mm + rng.uniform(-self.shift_mm, self.shift_mm, count, 3) * shifted[:, None],
+            cube_mm * (1 + rng.uniform(-self.scale, self.scale, count) * scaled),
             aimed,
-            draws.uniform(-self.roll_degrees, self.roll_degrees, count).deg2rad() * rolled,
+            rng.uniform(-self.roll_degrees, self.roll_degrees, count).deg2rad() * rolled,
         )
 
 

@@ -1,4 +1,4 @@
-"""What every training phase of every method does alike."""
+"""`Phase`, the LightningModule that every method's training phases derive from."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ from torch import Tensor
 from handlab.batches import DepthBatch
 from handlab.distributed import Share, is_distributed, mean_over_devices, summed_over_devices
 from handlab.errors import DivergedError, InputError
-from handlab.geometry.draws import Draws
+from handlab.geometry.rng import Rng
 from handlab.methods.network import Network
 from handlab.methods.optimisation import Optimisation
 from handlab.methods.stored import DESCRIPTION_KEY, TRAINING_KEY, StoredNetwork
@@ -89,9 +89,9 @@ class Phase(LightningModule, ABC):
         batch_size = self._batch_share().total * trainer.accumulate_grad_batches
         return {"devices": trainer.world_size, "batch_size": batch_size, "precision": trainer.precision}
 
-    def step_draws(self, batch_index: int) -> Draws:
+    def step_rng(self, batch_index: int) -> Rng:
         """Random numbers that differ between steps and samples, and repeat when a run is resumed."""
-        return Draws(self.seed, self.iteration, batch_index, 0, device=self.device, share=self.share)
+        return Rng(self.seed, self.iteration, batch_index, 0, device=self.device, share=self.share)
 
     @classmethod
     def check_settings(cls, settings: Mapping[str, Any]) -> None:

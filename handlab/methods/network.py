@@ -1,4 +1,4 @@
-"""What every method's network does alike: it is stored, and built again."""
+"""`Network`, the base that stores a method's network and builds it again."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -9,29 +9,37 @@ from torch import nn
 from handlab.errors import InputError, naming
 from handlab.methods.stored import FORMAT, StoredNetwork, read_stored
 
+NETWORKS: dict[str, type["Network"]] = {}
+
 
 class Network(nn.Module):
-    """A subclass names its `method`, and the dataclass of its `architecture` as `sizes`."""
+    """A subclass names its architecture's dataclass as `sizes`. Weights know it by `method`, its name by default."""
 
     method: ClassVar[str]
     sizes: ClassVar[type]
+
+    def __init_subclass__(cls) -> None:
+        cls.method = vars(cls).get("method", cls.__name__)
+        if NETWORKS.get(cls.method, cls).__module__ != cls.__module__:
+            raise InputError(f"{NETWORKS[cls.method].__module__} already has a network {cls.method}. Set `method`.")
+        NETWORKS[cls.method] = cls
 
     def __init__(self, architecture: Any) -> None:
         super().__init__()
         self.architecture = architecture
 
-    def facts(self) -> dict[str, Any]:
+    def metadata(self) -> dict[str, Any]:
         """Plain data, beside the sizes, that is needed to rebuild, feed or understand it."""
         return {}
 
     @classmethod
     def rebuilt(cls, architecture: Any, stored: StoredNetwork) -> Self:
-        """With its `facts` restored, and not yet its tensors."""
+        """With its `metadata` restored, and not yet its tensors."""
         return cls(architecture)
 
     def stored(self) -> StoredNetwork:
         description = {"format": FORMAT, "method": self.method, "architecture": asdict(self.architecture)}
-        return StoredNetwork(description | self.facts(), self.state_dict())
+        return StoredNetwork(description | self.metadata(), self.state_dict())
 
     @classmethod
     def from_stored(cls, stored: StoredNetwork) -> Self:

@@ -3,9 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, Literal
-from unittest.mock import patch
 
 import torch
 from lightning.pytorch.utilities.types import OptimizerLRSchedulerConfig
@@ -13,6 +11,13 @@ from timm.optim import muon
 from torch import nn
 
 from handlab.errors import require_positive
+
+_NEWTON_SCHULZ = [
+    (4.0848, -6.8946, 2.927),
+    (3.9505, -6.3029, 2.6377),
+    (3.7418, -5.5913, 2.3037),
+    (2.8769, -3.1427, 1.2046),
+]
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,9 @@ class Optimisation:
         optimiser: torch.optim.Optimizer
         if self.optimiser == "muon":
             kind = muon.Muon if has_bfloat16 else _Float32Muon
-            optimiser = kind(parameters, self.lr, self.weight_decay, self.momentum, nesterov=True, ns_steps=4)
+            optimiser = kind(
+                parameters, self.lr, self.weight_decay, self.momentum, nesterov=True, ns_steps=len(_NEWTON_SCHULZ)
+            )
         elif self.optimiser == "sgd":
             optimiser = torch.optim.SGD(parameters, self.lr, self.momentum, weight_decay=self.weight_decay)
         else:
@@ -71,9 +78,34 @@ class Optimisation:
 
 
 class _Float32Muon(muon.Muon):
-    """timm's orthogonalises in bfloat16 with no setting for it, and emulating that takes seconds a step."""
+    """timm's orthogonalises in bfloat16 with no setting for it, and emulating that takes seconds a step.
+
+    So the matrices are updated here, and their gradients are dropped. timm's own step then sees only the rest.
+    """
 
     def step(self, closure: Any = None) -> Any:
-        in_float32 = partial(muon.zeropower_via_newtonschulz, dtype=torch.float32)
-        with patch.object(muon, "zeropower_via_newtonschulz", in_float32):
-            return super().step(closure)
+        loss = closure and closure()
+        for group in self.param_groups:
+            for matrix in filter(_is_matrix, group["params"]):
+                self._update(matrix, group)
+                matrix.grad = None
+        super().step()
+        return loss
+
+    @torch.no_grad()
+    def _update(self, matrix: Any, group: dict[str, Any]) -> None:
+        if not (state := self.state[matrix]):
+            state.update(use_muon=True, momentum_buffer=torch.zeros_like(matrix))
+        mean = state["momentum_buffer"].lerp_(matrix.grad, 1 - group["momentum"])
+        update = matrix.grad.lerp(mean, group["momentum"]).flatten(1)
+        update = muon.zeropower_via_newtonschulz(update, len(_NEWTON_SCHULZ), _NEWTON_SCHULZ, dtype=torch.float32)
+        matrix.mul_(1 - group["lr"] * group["weight_decay"])
+        matrix.add_(update.reshape(matrix.shape), alpha=-group["lr"] * muon.get_lr_scale(update.shape))
+
+
+def _is_matrix(weight: nn.Parameter) -> bool:
+    """Those that timm orthogonalises: neither thin nor depthwise."""
+    if weight.grad is None or weight.ndim < 2 or weight.shape[1] == 1:
+        return False
+    shorter, longer = sorted((len(weight), weight[0].numel()))
+    return shorter >= 4 and longer <= 128 * shorter

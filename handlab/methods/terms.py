@@ -38,3 +38,8 @@ def masked_mean(values: Tensor, mask: Tensor) -> Tensor:
         return total / count.clamp_min(1)
     count, rows = summed_over_devices(torch.stack([count, torch.full_like(count, len(values))]))
     return total / len(values) * rows / count.clamp_min(1)
+
+
+def filled(labels: Tensor, predicted: Tensor) -> Tensor:
+    """The labels with the prediction in their gaps, so that a joint with no label gives no loss and no gradient."""
+    return labels.where(~labels.isnan(), predicted.detach())

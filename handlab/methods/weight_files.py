@@ -1,4 +1,4 @@
-"""Where weights are: the packaged ones, and those of a run folder. This module imports nothing heavy."""
+"""Finds weights: the packaged ones, and those of a run folder. This module imports nothing heavy."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""What validation and testing report for one set of joints predicted from depth."""
+"""The validation and test scores of one set of joints predicted from depth."""
 
 import torch
 from torch import Tensor, nn

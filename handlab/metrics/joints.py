@@ -12,14 +12,17 @@ SuccessKind = Literal["max_frame", "mean_frame", "joint"]
 
 
 def joint_errors(predicted_xyz_mm: Tensor, true_xyz_mm: Tensor) -> Tensor:
-    """(B, K) distances between two sets of (B, K, 3) joints."""
+    """(B, K) distances between two sets of (B, K, 3) joints: NaN with no label, and infinite with no prediction."""
     if predicted_xyz_mm.shape != true_xyz_mm.shape or true_xyz_mm.ndim != 3:
         shapes = f"{tuple(predicted_xyz_mm.shape)} and {tuple(true_xyz_mm.shape)}"
         raise ValueError(f"predicted and true joints must have one shape (B, K, 3), not {shapes}")
-    return (predicted_xyz_mm - true_xyz_mm).norm(dim=-1)
+    errors = (predicted_xyz_mm - true_xyz_mm).norm(dim=-1)
+    return errors.where(predicted_xyz_mm.isfinite().all(-1), torch.inf)
 
 
 class _JointMetric(PerFrameMetric):
+    has_gaps = True
+
     def update(self, predicted_xyz_mm: Tensor, true_xyz_mm: Tensor, sample: Tensor | None = None) -> None:
         """Add (B, K, 3) joints. Frames that share a number in `sample` count once."""
         self.record(joint_errors(predicted_xyz_mm, true_xyz_mm), sample)
@@ -35,7 +38,7 @@ class AJE(_JointMetric):
         self.per_joint = per_joint
 
     def compute(self) -> Tensor:
-        return self.frames().mean(0) if self.per_joint else self.frames().mean()
+        return self.frames().nanmean(0) if self.per_joint else self.frames().nanmean()
 
 
 class SuccessRate(_JointMetric):
@@ -56,7 +59,8 @@ class SuccessRate(_JointMetric):
 
     def compute(self) -> Tensor:
         errors = self.frames()
-        counted = {"max_frame": errors.amax(1), "mean_frame": errors.mean(1), "joint": errors.flatten()}[self.kind]
+        worst, labelled = errors.nan_to_num().amax(1), errors[~errors.isnan()]
+        counted = {"max_frame": worst, "mean_frame": errors.nanmean(1), "joint": labelled}[self.kind]
         within = torch.searchsorted(counted.sort().values, errors.new_tensor(self.thresholds_mm), right=True)
         return 100 * within.double() / len(counted)
 
@@ -68,12 +72,12 @@ class CAJE(PerFrameMetric):
 
     def update(self, predicted_xyz_mm: Tensor, true_xyz_mm: Tensor, view: Tensor, sample: Tensor | None = None) -> None:
         """Add (B, K, 3) joints seen from (B,) views. Numbers in `sample` must differ between views."""
-        errors = joint_errors(predicted_xyz_mm, true_xyz_mm).mean(1)
-        self.record(torch.stack([view.to(errors), errors], dim=1), sample)
+        errors = joint_errors(predicted_xyz_mm, true_xyz_mm)
+        self.record(torch.stack([view.to(errors), errors.nansum(1), (~errors.isnan()).sum(1)], dim=1), sample)
 
     def by_view(self) -> dict[int, Tensor]:
-        views, errors = self.frames().unbind(1)
-        return {int(view): errors[views == view].mean() for view in views.unique()}
+        views, totals, counts = self.frames().unbind(1)
+        return {int(view): totals[views == view].sum() / counts[views == view].sum() for view in views.unique()}
 
     def compute(self) -> Tensor:
         return torch.stack(list(self.by_view().values())).mean()

@@ -17,6 +17,7 @@ class PerFrameMetric(Metric):
 
     is_differentiable = False
     full_state_update = False
+    has_gaps = False  # whether NaN stands for a missing label
     rows: list[Tensor]
     samples: list[Tensor]
 
@@ -43,7 +44,7 @@ class PerFrameMetric(Metric):
         first = (samples != samples.roll(1)) | (samples == _UNNUMBERED)
         first[:1] = True
         rows = dim_zero_cat(self.rows)[order[first]].cpu().double()
-        if not rows.isfinite().all():
+        if (rows.isinf() if self.has_gaps else ~rows.isfinite()).any():
             raise DivergedError(f"{type(self).__name__} cannot be computed: some values are not finite.")
         return rows
 
@@ -68,6 +69,8 @@ class FrameMeans(PerFrameMetric):
 
 class FrameRows(PerFrameMetric):
     """The values themselves, gathered from every process."""
+
+    has_gaps = True
 
     def update(self, values: Tensor, sample: Tensor | None = None) -> None:
         self.record(values, sample)

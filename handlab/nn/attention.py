@@ -1,12 +1,9 @@
 """Attention over channels that keeps them last in memory. Gradients of two layouts take ten times as long to add."""
 
-from typing import Any
-
 import torch
 import torch.nn.functional as F
 from timm.layers import SelectiveKernel
 from torch import Tensor, nn
-from torch.autograd.function import once_differentiable
 
 from handlab.errors import InputError
 
@@ -35,34 +32,17 @@ class ShuffleAttention(nn.Module):
         halves = ((by_mean, unused), (unused, by_pixel * self.norm_weight), (unused, by_pixel * self.norm_bias))
         mean_weight, pixel_weight, shift = (torch.stack(pair).expand(self.groups, -1, -1) for pair in halves)
         settings = (part.reshape(-1, 1, 1) for part in (mean_weight, pixel_weight, shift + self.bias))
-        gated = _Gated.apply(features, *settings)
+        gated = _gated(features, *settings)
         return F.native_channel_shuffle(gated, 2) if gated.is_mps else F.channel_shuffle(gated, 2)  # which MPS lacks
 
 
-class _Gated(torch.autograd.Function):
-    """x sigmoid(a mean + b (x - mean) / deviation + c), whose gradient autograd would take twice the passes over."""
-
-    @staticmethod
-    def forward(context: Any, features: Tensor, mean_weight: Tensor, pixel_weight: Tensor, bias: Tensor) -> Tensor:
-        mean = channel_means(features)
-        centred = features - mean
-        scale = (channel_means(centred * centred).to(bias.dtype) + 1e-5).rsqrt()
-        slope, shift = pixel_weight * scale, mean_weight * mean + bias
-        gate = torch.addcmul(shift.to(features.dtype), centred, slope.to(features.dtype)).sigmoid_()
-        context.save_for_backward(features, centred, gate, mean, scale, slope, mean_weight)
-        return features * gate
-
-    @staticmethod
-    @once_differentiable
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        features, centred, gate, mean, scale, slope, mean_weight = context.saved_tensors
-        to_logit, pixels = torch.ops.aten.sigmoid_backward(gradient * features, gate), features[0, 0].numel()
-        to_shift, to_slope = (part.sum((2, 3), keepdim=True).to(scale.dtype) for part in (to_logit, to_logit * centred))
-        through_mean, through_deviation = to_shift * (mean_weight - slope), -to_slope * slope * scale.square()
-        to_features = torch.addcmul((through_mean / pixels).to(gate.dtype), gradient, gate)
-        to_features.addcmul_(to_logit, slope.to(gate.dtype))
-        to_features.addcmul_(centred, (through_deviation / pixels).to(gate.dtype))
-        return to_features, (to_shift * mean).sum(0), (to_slope * scale).sum(0), to_shift.sum(0)
+def _gated(features: Tensor, mean_weight: Tensor, pixel_weight: Tensor, bias: Tensor) -> Tensor:
+    """x sigmoid(a mean + b (x - mean) / deviation + c)"""
+    mean = channel_means(features)
+    centred = features - mean
+    slope = pixel_weight * (channel_means(centred * centred).to(bias.dtype) + 1e-5).rsqrt()
+    shift = mean_weight * mean + bias
+    return features * torch.addcmul(shift.to(features.dtype), centred, slope.to(features.dtype)).sigmoid()
 
 
 class SelectiveKernelUnit(SelectiveKernel):

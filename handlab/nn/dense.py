@@ -9,7 +9,7 @@ from handlab.nn.blocks import conv_block
 
 
 @dataclass(frozen=True)
-class DenseSizes:
+class DenseArchitecture:
     """The defaults are ResNet-18's.
 
     Attributes:
@@ -45,12 +45,12 @@ class DenseSizes:
         return self.crop_size >> (len(self.widths) - len(self.decoder_widths))
 
 
-def depth_stem(sizes: DenseSizes) -> nn.Sequential:
+def depth_stem(sizes: DenseArchitecture) -> nn.Sequential:
     stem = conv_block(1, sizes.stem_width, 5, stride=1 if sizes.stem_pool else 2)
     return stem.append(nn.MaxPool2d(3, stride=2, padding=1)) if sizes.stem_pool else stem
 
 
-def offset_head(sizes: DenseSizes, joints: int) -> nn.Conv2d:
+def offset_head(sizes: DenseArchitecture, joints: int) -> nn.Conv2d:
     """The papers' two parallel heads, for directions and for heat, as one convolution."""
     head = nn.Conv2d(sizes.decoder_widths[-1], 4 * joints, 1)
     nn.init.normal_(head.weight, std=0.001)

@@ -9,14 +9,28 @@ from handlab.nn.freezing import Module
 
 def with_fast_depthwise(network: Module) -> Module:
     """The same network, with the same tensors. Only mixed precision on a CPU computes differently."""
-    for layer in network.modules():
+    for name, layer in list(network.named_modules()):
         if type(layer) is nn.Conv2d and layer.groups == layer.in_channels > 1:
-            layer.__class__ = _Depthwise
+            network.set_submodule(name, _Depthwise(layer))
     return network
 
 
 class _Depthwise(nn.Conv2d):
     """oneDNN takes up to ten times as long over the gradient in bfloat16, and again when the kernel is dilated."""
+
+    def __init__(self, layer: nn.Conv2d) -> None:
+        names = (
+            "in_channels",
+            "out_channels",
+            "kernel_size",
+            "stride",
+            "padding",
+            "dilation",
+            "groups",
+            "padding_mode",
+        )
+        super().__init__(**{name: getattr(layer, name) for name in names}, device="meta")
+        self.weight, self.bias = layer.weight, layer.bias
 
     def forward(self, input: Tensor) -> Tensor:
         if not (input.is_cpu and torch.is_autocast_enabled("cpu")):

@@ -6,7 +6,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from handlab.nn.deformable import DeformConv2d
+from handlab.ops.deformable import DeformConv2d
 
 Layer = Callable[[int, int], nn.Module]
 

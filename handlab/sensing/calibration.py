@@ -10,8 +10,8 @@ from typing import Any
 
 import yaml
 
-from handlab.atomic import write_text
 from handlab.errors import InputError
+from handlab.outputs.atomic import write_text
 from handlab.yaml_files import MAX_BYTES, check_limits
 
 SUFFIXES = (".json", ".yaml", ".yml", ".txt", ".csv", ".npy")

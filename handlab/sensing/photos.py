@@ -11,7 +11,8 @@ from PIL import ExifTags, Image, ImageOps
 
 from handlab.errors import InputError, reading
 from handlab.files import files_below
-from handlab.sensing.recordings import Frame
+from handlab.progress import with_progress
+from handlab.sensing.sources import Frame, Unreadable
 
 Photo = NDArray[np.uint8]
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp", ".tif", ".tiff")
@@ -38,8 +39,8 @@ def photo_size(path: Path) -> tuple[int, int]:
         return (image.height, image.width) if is_turned else image.size
 
 
-def read_video(path: Path) -> Iterator[Photo]:
-    """Its RGB frames, one in memory at a time."""
+def read_video(path: Path) -> Iterator[tuple[float, Photo]]:
+    """Each frame's time in seconds and its RGB pixels, one in memory at a time."""
     with reading(path):
         video = cv2.VideoCapture(str(path.resolve(strict=True)), cv2.CAP_FFMPEG)
         _check_size(int(video.get(cv2.CAP_PROP_FRAME_WIDTH)), int(video.get(cv2.CAP_PROP_FRAME_HEIGHT)))
@@ -50,31 +51,31 @@ def read_video(path: Path) -> Iterator[Photo]:
                 if not number:
                     raise InputError(f"{path}: it is not a video that can be decoded.")
                 return
-            yield cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)  # type: ignore[misc]
+            yield video.get(cv2.CAP_PROP_POS_MSEC) / 1000, cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)  # type: ignore[misc]
     finally:
         video.release()
 
 
-def list_photos(source: Path) -> dict[str, Path]:
-    """A file, or the photos and videos below a folder, by name."""
-    if source.is_file():
-        return {source.name: source}
-    if not source.is_dir():
-        raise InputError(f"{source} does not exist. Give a photo, a video or a folder of them.")
-    if not (files := files_below(source, PHOTO_SUFFIXES + VIDEO_SUFFIXES)):
-        raise InputError(f"{source} holds no photo or video ({', '.join(PHOTO_SUFFIXES + VIDEO_SUFFIXES)}).")
-    return files
+class PhotoFiles:
+    """The `Source` of a photo, a video, or those below a folder. Each file is a sequence."""
 
+    def __init__(self, source: Path) -> None:
+        if not source.exists():
+            raise InputError(f"{source} does not exist. Give a photo, a video or a folder of them.")
+        self.files = {source.name: source} if source.is_file() else files_below(source, PHOTO_SUFFIXES + VIDEO_SUFFIXES)
+        if not self.files:
+            raise InputError(f"{source} holds no photo or video ({', '.join(PHOTO_SUFFIXES + VIDEO_SUFFIXES)}).")
+        self.names = [name + "#0" * (path.suffix.lower() in VIDEO_SUFFIXES) for name, path in self.files.items()]
 
-def photos_in(name: str, path: Path) -> Iterator[tuple[Frame, Photo | InputError]]:
-    """A photo, or each frame of a video, or what is wrong with the file."""
-    try:
-        if path.suffix.lower() in VIDEO_SUFFIXES:
-            yield from ((Frame(f"{name}#{n}", path, n), photo) for n, photo in enumerate(read_video(path)))
-        else:
-            yield Frame(name, path), read_photo(path)
-    except InputError as error:
-        yield Frame(name, path), error
+    def __iter__(self) -> Iterator[Frame | Unreadable]:
+        for name, path in with_progress(list(self.files.items()), "Predicting"):
+            try:
+                if path.suffix.lower() in VIDEO_SUFFIXES:
+                    yield from (Frame(f"{name}#{n}", *timed, None, name) for n, timed in enumerate(read_video(path)))
+                else:
+                    yield Frame(name, None, read_photo(path), None, name)
+            except InputError as error:
+                yield Unreadable(name, error)
 
 
 def _check_size(width: int, height: int) -> None:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,11 +13,13 @@ import numpy as np
 from natsort import natsorted
 from PIL import Image
 
-from handlab.errors import InputError, reading
+from handlab.errors import InputError, naming, reading
 from handlab.files import files_below
+from handlab.progress import with_progress
 from handlab.sensing.cameras import Camera
-from handlab.sensing.frames import Depth, NotDepthError, check_pixels, check_size, cleaned, pixels_of
-from handlab.sensing.streams import other_streams
+from handlab.sensing.companions import other_streams
+from handlab.sensing.depth import Depth, NotDepthError, check_pixels, check_size, cleaned, pixels_of
+from handlab.sensing.sources import Frame, Unreadable
 
 _HDF5, _TIFF = (".h5", ".hdf5", ".hdf"), (".tif", ".tiff")
 _SINGLE = (".png", ".pgm")
@@ -27,7 +30,7 @@ _CHUNK_CACHE_BYTES = 128 << 20  # HDF5 often compresses many frames together
 _log = logging.getLogger(__name__)
 
 
-class Frame(NamedTuple):
+class FrameFile(NamedTuple):
     """Where one frame is.
 
     Attributes:
@@ -45,10 +48,34 @@ class Frame(NamedTuple):
         return self.path.parent if self.number is None else self.path
 
     def read(self, depth_scale: float | None = None, camera: Camera | None = None) -> Depth:
-        (depth_mm,) = read_frames([self], depth_scale, camera)
-        if isinstance(depth_mm, InputError):
-            raise depth_mm
-        return depth_mm
+        (pixels,) = read_pixels([self])
+        if isinstance(pixels, InputError):
+            raise pixels
+        with naming(self.place):
+            return cleaned(pixels, depth_scale, camera)
+
+    @property
+    def place(self) -> str:
+        return str(self.path) if self.number is None else f"{self.path}#{self.number}"
+
+
+@dataclass(frozen=True)
+class DepthFiles:
+    """The `Source` of a recording in files, which hold no times."""
+
+    files: Sequence[FrameFile]
+    camera: Camera
+
+    @property
+    def names(self) -> list[str]:
+        return [file.name for file in self.files]
+
+    def __iter__(self) -> Iterator[Frame | Unreadable]:
+        for file, pixels in zip(with_progress(self.files, "Predicting"), read_pixels(self.files), strict=True):
+            if isinstance(pixels, InputError):
+                yield Unreadable(file.name, pixels)
+            else:
+                yield Frame(file.name, None, pixels, self.camera, str(file.sequence))
 
 
 class _NoFramesError(InputError):
@@ -62,7 +89,7 @@ class _Stack(NamedTuple):
     frame: Callable[[int], np.ndarray]
 
 
-def list_frames(source: Path, report: bool = False) -> list[Frame]:
+def list_frames(source: Path, report: bool = False) -> list[FrameFile]:
     """The frames of a file, or the depth frames below a folder in natural order.
 
     Args:
@@ -90,34 +117,32 @@ def _may_be_depth(path: Path) -> bool:
     return True
 
 
-def read_frames(
-    frames: Iterable[Frame], depth_scale: float | None = None, camera: Camera | None = None
-) -> Iterator[Depth | InputError]:
-    """Each frame in millimetres, or what is wrong with it. One is in memory at a time."""
+def read_pixels(frames: Iterable[FrameFile]) -> Iterator[np.ndarray | InputError]:
+    """Each frame as it is stored, or what is wrong with it. One is in memory at a time."""
     for path, group in groupby(frames, key=lambda frame: frame.path):
         with ExitStack() as files:
             stack = None
             for frame in group:
                 try:
-                    with reading(path if frame.number is None else f"{path}#{frame.number}"):
+                    with reading(frame.place):
                         stack = stack or files.enter_context(_opened(path))
-                        depth_mm = cleaned(stack.frame(frame.number or 0), depth_scale, camera)
+                        pixels = check_pixels(np.array(stack.frame(frame.number or 0)))
                 except InputError as error:
                     yield error
                 else:
-                    yield depth_mm
+                    yield pixels
 
 
-def _frames_in(path: Path, name: str, is_one_of_many: bool) -> list[Frame]:
+def _frames_in(path: Path, name: str, is_one_of_many: bool) -> list[FrameFile]:
     if path.suffix.lower() in _SINGLE:
-        return [Frame(name, path)]
+        return [FrameFile(name, path)]
     try:
         with reading(path), _opened(path) as stack:
             length = stack.length
     except InputError as error:
         # A damaged file stays in the list, so that it is reported when its turn comes.
-        return [] if is_one_of_many and isinstance(error.__cause__, _NoFramesError) else [Frame(name, path)]
-    return [Frame(name, path)] if length is None else [Frame(f"{name}#{n}", path, n) for n in range(length)]
+        return [] if is_one_of_many and isinstance(error.__cause__, _NoFramesError) else [FrameFile(name, path)]
+    return [FrameFile(name, path)] if length is None else [FrameFile(f"{name}#{n}", path, n) for n in range(length)]
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from matplotlib import colormaps
 from PIL import Image
 from torch import Tensor
 
-from handlab.atomic import replacing
+from handlab.outputs.atomic import replacing
 from handlab.viz.keypoints import Picture
 from handlab.viz.overlays import depth_picture
 

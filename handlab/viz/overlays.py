@@ -1,14 +1,18 @@
-"""Joints and meshes drawn over depth."""
+"""Joints and meshes drawn over depth frames and photos."""
 
+import cv2
 import numpy as np
-import torch
 from numpy.typing import ArrayLike, NDArray
 
-from handlab.geometry import CropWindow, project, render_depth
-from handlab.geometry.crops import foreground
+from handlab.ops.visible_faces_cpu import cast_rays
+from handlab.sensing.depth import cleaned, undistorted
+from handlab.sensing.sources import Frame
 from handlab.skeletons import HAND21, Skeleton
-from handlab.viz.keypoints import PANEL, Picture, draw_skeleton, draw_truth
+from handlab.tracking.results import Hand, Keypoints
+from handlab.viz.bodies import with_other_sides
+from handlab.viz.keypoints import PANEL, Picture, draw_keypoints, draw_skeleton, draw_truth
 
+_PHOTO_SIDES = (384, 960)
 _SKIN_COLOUR, _EMPTY_COLOUR = (255, 190, 150), (24, 26, 32)
 _SIZE, _CUBE_MM = PANEL, 280.0
 
@@ -22,31 +26,44 @@ def draw_overlay(
     true_xyz_mm: ArrayLike | None = None,
 ) -> Picture:
     """An RGB close-up of the hand under its joints, with any true joints as rings, and any mesh beside it."""
-    depth, camera, joints = (_batch_of_one(array) for array in (depth_mm, intrinsics, joints_xyz_mm))
-    truth = None if true_xyz_mm is None else _batch_of_one(true_xyz_mm)
-    low, high = (joints if truth is None else truth).aminmax(dim=1)
-    window = CropWindow.around((low + high) / 2, torch.tensor([_CUBE_MM]))
-    crop, zoomed = window.cut(depth, camera, _SIZE)[0], window.intrinsics(_SIZE)
-    backdrop = depth_picture(crop)
-
+    joints, (fx, fy, cx, cy) = np.asarray(joints_xyz_mm), np.asarray(intrinsics).tolist()
+    framed = joints if true_xyz_mm is None else np.asarray(true_xyz_mm)
+    centre = (np.nanmin(framed, 0) + np.nanmax(framed, 0)) / 2
+    focal, principal = centre[2] * _SIZE / _CUBE_MM, (_SIZE - 1) / 2 - centre[:2] * _SIZE / _CUBE_MM
+    to_frame = np.array([[fx, 0, cx * focal - principal[0] * fx], [0, fy, cy * focal - principal[1] * fy]]) / focal
+    flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+    close_up = cv2.warpAffine(np.asarray(depth_mm, np.float32), to_frame, (_SIZE, _SIZE), flags=flags)
+    backdrop = depth_picture(np.where(close_up > 0, (close_up - centre[2]) / (_CUBE_MM / 2), 1))
     panel = backdrop.copy()
-    if truth is not None:
-        draw_truth(panel, project(truth, zoomed)[0, :, :2].numpy())
-    draw_skeleton(panel, project(joints, zoomed)[0, :, :2].numpy(), skeleton)
+    if true_xyz_mm is not None:
+        labelled = framed[~np.isnan(framed[:, 2])]
+        draw_truth(panel, labelled[:, :2] / labelled[:, 2:] * focal + principal)
+    draw_skeleton(panel, joints[:, :2] / joints[:, 2:] * focal + principal, skeleton)
     if mesh is None:
         return panel
-    rendered = render_depth(_batch_of_one(mesh[0]), torch.tensor(np.asarray(mesh[1])), zoomed, (_SIZE, _SIZE))
-    return np.hstack([panel, _shaded(rendered[0].numpy(), backdrop)])
+    vertices, zoomed = np.asarray(mesh[0], np.float32)[None], np.array([[focal, focal, *principal]])
+    _, rendered_mm = cast_rays(vertices, np.asarray(mesh[1]), zoomed, (_SIZE, _SIZE))
+    return np.hstack([panel, _shaded(rendered_mm[0], backdrop)])
 
 
-def depth_picture(crop: torch.Tensor) -> Picture:
+def draw_hand(frame: Frame, depth_scale: float | None, hand: Hand, skeleton: Skeleton, with_mesh: bool) -> Picture:
+    assert frame.camera is not None
+    depth_mm = undistorted(cleaned(frame.pixels, depth_scale, frame.camera), frame.camera)
+    mesh = (hand.vertices_xyz_mm, hand.faces) if with_mesh else None
+    return draw_overlay(depth_mm, frame.camera.intrinsics, hand.joints_xyz_mm, skeleton, mesh)
+
+
+def draw_photo(photo: Picture, found: Keypoints, skeleton: Skeleton) -> Picture:
+    picture = draw_keypoints(
+        photo, found.joints_uv, skeleton, longer_side=int(np.clip(max(photo.shape), *_PHOTO_SIDES))
+    )
+    return picture if found.joints_xyz_mm is None else with_other_sides(picture, found.joints_xyz_mm, skeleton)
+
+
+def depth_picture(crop: ArrayLike) -> Picture:
     """One normalised crop in grey, with near things bright."""
-    grey = (150 - 110 * crop[..., None]).clamp(0, 255).numpy()
-    return np.where(foreground(crop)[..., None], grey, _EMPTY_COLOUR).astype(np.uint8)
-
-
-def _batch_of_one(array: ArrayLike) -> torch.Tensor:
-    return torch.from_numpy(np.array(array, np.float32))[None]
+    depth = np.asarray(crop)[..., None].clip(-1, 1)
+    return np.where(depth < 0.99, (150 - 110 * depth).clip(0, 255), _EMPTY_COLOUR).astype(np.uint8)
 
 
 def _shaded(rendered_mm: NDArray[np.float32], backdrop: Picture) -> Picture:

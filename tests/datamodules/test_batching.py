@@ -6,7 +6,7 @@ from hypothesis import given, strategies
 
 from datamodules.batching import training_loader
 from handlab.distributed import Share
-from handlab.geometry.draws import Draws
+from handlab.geometry.rng import Rng
 
 totals, rank_counts = strategies.integers(1, 20), strategies.integers(1, 8)
 
@@ -49,10 +49,10 @@ def test_the_weighted_means_of_the_shares_average_to_the_batchs(total, ranks):
 
 @given(totals, rank_counts)
 def test_a_sample_draws_the_same_numbers_on_any_device(total, ranks):
-    def drawn(draws, count):
-        parts = draws.uniform(0, 1, count, 3), draws.normal(1, count, 20), draws.integers(9, count, 1)
-        return torch.cat([*parts, draws.field(count, (4, 4), 2).flatten(1)], dim=1)
+    def drawn(rng, count):
+        parts = rng.uniform(0, 1, count, 3), rng.normal(1, count, 20), rng.integers(9, count, 1)
+        return torch.cat([*parts, rng.field(count, (4, 4), 2).flatten(1)], dim=1)
 
     for share in (Share.of(total, rank, ranks) for rank in range(ranks)):
-        expected = drawn(Draws(5), total)[share.start : share.stop]
-        torch.testing.assert_close(drawn(Draws(5, share=share), share.size), expected)
+        expected = drawn(Rng(5), total)[share.start : share.stop]
+        torch.testing.assert_close(drawn(Rng(5, share=share), share.size), expected)

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from datamodules import DHGDataModule, DHGDepthDataModule, SHRECDataModule, SHRECDepthDataModule, gesture_files
-from datamodules.gesture_files import DHG_LAYOUT, SHREC_LAYOUT, read_trials, read_world
+from datamodules import DHGDataModule, DHGDepthDataModule, SHRECDataModule, SHRECDepthDataModule
+from datamodules.gestures import files
+from datamodules.gestures.files import DHG_LAYOUT, SHREC_LAYOUT, read_trials, read_world
 from handlab.errors import InputError
 from handlab.gestures import NAMES
 from handlab.skeletons import SHREC22
@@ -33,7 +34,7 @@ def test_dhg_keeps_both_ends_of_the_trimmed_rows_and_numbers_its_depth_from_one(
     batch = next(iter(data.test_dataloader()))
     np.testing.assert_allclose(batch.joints_xyz_mm[0, :, 0], [[300, 200, z] for z in (502, 503, 504)], rtol=1e-6)
     assert NAMES[28][batch.label] == "Expand (whole hand)"
-    paths = gesture_files.depth_paths(DHG_LAYOUT, data.root, data.splits.trials("test")[0])
+    paths = files.depth_paths(DHG_LAYOUT, data.root, data.splits.trials("test")[0])
     assert [path.name for path in paths] == ["depth_3.png", "depth_4.png", "depth_5.png"]
 
 
@@ -91,10 +92,8 @@ def test_either_name_for_shrecs_depth_is_read(shrec_root):
 @given(seeds)
 def test_skeletons_survive_their_file_and_the_depth_camera(seed):
     joints = np.random.default_rng(seed).uniform((-200, -200, 200), (200, 200, 800), (3, 22, 3)).astype(np.float32)
-    gesture_files.write_skeletons(SHREC_LAYOUT, Path(), gesture_files.from_depth_camera(joints))
-    np.testing.assert_allclose(
-        gesture_files.to_depth_camera(read_world(Path("skeletons_world.txt"))), joints, atol=0.01
-    )
+    files.write_skeletons(SHREC_LAYOUT, Path(), files.from_depth_camera(joints))
+    np.testing.assert_allclose(files.to_depth_camera(read_world(Path("skeletons_world.txt"))), joints, atol=0.01)
     pixels = joints[..., :2] / joints[..., 2:] * 463.889 + (320, 240)
     np.testing.assert_allclose(np.loadtxt("skeletons_image.txt").reshape(3, 22, 2), pixels, atol=0.51)
 

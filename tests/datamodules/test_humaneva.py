@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from datamodules import HumanEvaDataModule, HumanEvaTriplesDataModule
-from datamodules.humaneva_files import COLOUR_CAMERAS, GREY_CAMERAS, Download, Take
-from datamodules.humaneva_mocap import Points, body_joints, joints_at
-from datamodules.image_augmentation import ImageAugmentation
+from datamodules.multiview.humaneva_files import COLOUR_CAMERAS, GREY_CAMERAS, Download, Take
+from datamodules.multiview.humaneva_mocap import Points, body_joints, joints_at
+from datamodules.rgb.augmentation import ImageAugmentation
 from handlab.errors import InputError
 from handlab.sensing.photo_crops import PhotoWindow
 from handlab.skeletons import BODY15

@@ -7,7 +7,7 @@ import torch
 from PIL import Image
 
 from datamodules import ICVLDataModule
-from datamodules.result_files import read_result_file, write_result_file
+from datamodules.formats.uvd import read_result_file, write_result_file
 from datamodules.simulate.icvl import simulate_icvl
 from handlab.errors import InputError
 from handlab.geometry import project

@@ -10,10 +10,10 @@ from PIL import Image
 from scipy.io import loadmat
 
 from datamodules import KeypointsDataModule, MPIIDataModule, PanopticDataModule
-from datamodules.image_augmentation import ImageAugmentation
-from datamodules.images import SPLITS, Cutter
-from datamodules.keypoint_files import read_keypoints
-from datamodules.mpii import people_in
+from datamodules.rgb.augmentation import ImageAugmentation
+from datamodules.rgb.base import SPLITS, Cropper
+from datamodules.rgb.keypoints import read_keypoints
+from datamodules.rgb.mpii import people_in
 from handlab.errors import InputError
 from handlab.metrics.keypoints import tight_box_side
 from handlab.sensing.photo_crops import PhotoWindow
@@ -154,7 +154,7 @@ def test_an_undivided_folder_is_cut_into_runs_of_neighbours():
         ({"train.json": coco(["a.jpg"]), "test.json": coco(["a.jpg"])}, "share 1 photo"),
         ({"train.json": coco(["b.jpg"])}, "train.json: it names the photo b.jpg"),
         ({"train.json": coco(["a.jpg"], JOINTS[:17])}, "train.json: a label has 51 numbers"),
-        ({"train.json": coco(["a.jpg"])[:-20]}, "train.json is not a COCO"),
+        ({"train.json": coco(["a.jpg"])[:-20]}, "train.json is not JSON"),
         ({}, "neither a COCO file"),
     ],
 )
@@ -203,7 +203,7 @@ def test_nsrms_real_crops_are_our_crops_and_its_leaking_lists_are_refused(sample
 
 def test_a_crop_is_padded_around_the_tight_box(panoptic_root):
     data = PanopticDataModule(root=panoptic_root)
-    data.cut_crops(110, 2.2)
+    data.crop_size, data.padding = 110, 2.2
     batch = next(iter(data.test_dataloader()))
     assert batch.pixels.shape == (2, 110, 110, 3)
     torch.testing.assert_close(tight_box_side(batch.joints_uv, batch.labelled), torch.full((2,), 50.0))
@@ -266,11 +266,11 @@ def test_mpiis_real_structs_and_lists_agree_with_its_truth(samples):
 
 
 def test_empty_crops_miss_the_subject_where_the_photo_has_room():
-    photo, cutter = np.zeros((200, 300, 3), np.uint8), Cutter(32, 1.5, ImageAugmentation(empty=0.5))
+    photo, cropper = np.zeros((200, 300, 3), np.uint8), Cropper(32, 1.5, ImageAugmentation(empty=0.5))
     photo[71:130, 121:180] = 255
-    shown = [cutter(photo, PhotoWindow(150, 100, 64), index)[0].any() for index in range(200)]
+    shown = [cropper(photo, PhotoWindow(150, 100, 64), index)[0].any() for index in range(200)]
     assert 80 < sum(shown) < 120
-    assert all(cutter(photo, PhotoWindow(150, 100, 400), index)[0].any() for index in range(20))
+    assert all(cropper(photo, PhotoWindow(150, 100, 400), index)[0].any() for index in range(20))
 
 
 @pytest.mark.parametrize("order", ["base to tip", "tip to base", "wrist last"])

@@ -7,9 +7,10 @@ import pytest
 import torch
 from hypothesis import given, strategies
 
-from datamodules import MSRADataModule, msra_files
-from datamodules.centres import read_centres
-from datamodules.tables import as_joints, read_counted_rows
+from datamodules import MSRADataModule
+from datamodules.depth import msra
+from datamodules.formats.centres import read_centres
+from datamodules.formats.tables import as_joints, read_counted_rows
 from handlab.errors import InputError
 from handlab.geometry import project
 from tests.helpers import share_just_behind_the_surface, whole_split
@@ -24,11 +25,11 @@ def copy(msra_root):
 
 def read(content):
     Path("000000_depth.bin").write_bytes(content)
-    return msra_files.read_frame(Path("000000_depth.bin"))[0]
+    return msra.read_frame(Path("000000_depth.bin"))[0]
 
 
 def write_centres(root, part, subjects, axes=(1, -1, 1)):
-    centres = np.concatenate([msra_files.read_subject(root / f"P{subject}")[1].mean(1) for subject in subjects])
+    centres = np.concatenate([msra.read_subject(root / f"P{subject}")[1].mean(1) for subject in subjects])
     np.savetxt(root / f"center_{part}_3_refined.txt", centres * axes)
 
 
@@ -60,7 +61,7 @@ def test_any_changed_byte_gives_a_finite_frame_or_a_message(tmp_path_factory, pl
     path = tmp_path_factory.mktemp("bin") / "a.bin"
     path.write_bytes(FILE[:place] + bytes([value]) + FILE[place + 1 :])
     try:
-        depth, _ = msra_files.read_frame(path)
+        depth, _ = msra.read_frame(path)
     except InputError:
         assert place < 24
     else:
@@ -87,7 +88,7 @@ def test_published_centres_are_shared_out_among_the_subjects(copy):
 
 def test_centres_are_refused_for_the_other_release_even_where_the_count_matches(copy, monkeypatch):
     write_centres(copy, "test", [3])
-    monkeypatch.setattr(msra_files, "RELEASE_WITHOUT_CENTRES", (17,) * 9)
+    monkeypatch.setattr(msra, "RELEASE_WITHOUT_CENTRES", (17,) * 9)
     with pytest.raises(InputError, match=r"center_test_3_refined.txt is for MSRA's release of 76,391"):
         MSRADataModule(str(copy), test_subject=3).check_files("test")
     assert MSRADataModule(str(copy), test_subject=3, centres="found").protocol("test")["frames"] == 17
@@ -113,17 +114,15 @@ def test_damage_is_named(copy, damage, message):
 def test_real_labels_centres_and_releases(samples):
     folder = samples / "data/depth/msra"
     path = folder / "P3/1/joint.txt"
-    joints = as_joints(path, read_counted_rows(path), 21) * msra_files.STORED_AXES
-    middle = project(torch.from_numpy(joints[0].mean(0, keepdims=True)), torch.tensor(msra_files.CAMERA.intrinsics))
+    joints = as_joints(path, read_counted_rows(path), 21) * msra.STORED_AXES
+    middle = project(torch.from_numpy(joints[0].mean(0, keepdims=True)), torch.tensor(msra.CAMERA.intrinsics))
     assert middle[0].tolist() == pytest.approx([145.2, 183.2, 312.4], abs=0.1)
     Path("centres.txt").write_text("\n".join((folder / "center_test_3_refined.txt").read_text().splitlines()[:4]))
-    centres = read_centres(Path("centres.txt"), joints, msra_files.CAMERA, y_up=True)
+    centres = read_centres(Path("centres.txt"), joints, msra.CAMERA, y_up=True)
     assert np.linalg.norm(centres - joints.mean(1), axis=1).max() < 25
 
     listed = (folder / "msra_test_list.txt").read_text().split()
-    assert (
-        tuple(sum(name.startswith(f"P{n}/") for name in listed) for n in range(9)) == msra_files.RELEASE_WITHOUT_CENTRES
-    )
-    assert tuple(dict.fromkeys(name.split("/")[1] for name in listed)) == msra_files.GESTURES
+    assert tuple(sum(name.startswith(f"P{n}/") for name in listed) for n in range(9)) == msra.RELEASE_WITHOUT_CENTRES
+    assert tuple(dict.fromkeys(name.split("/")[1] for name in listed)) == msra.GESTURES
     rows = [len((folder / f"center_test_{n}_refined.txt").read_text().splitlines()) for n in range(4)]
-    assert tuple(rows) == msra_files.RELEASE_WITH_CENTRES[:4]
+    assert tuple(rows) == msra.RELEASE_WITH_CENTRES[:4]

@@ -7,8 +7,9 @@ import pytest
 import torch
 from scipy.io import loadmat, savemat
 
-from datamodules import NYUDataModule, nyu_files, patch_cache
-from datamodules.centres import read_centres
+from datamodules import NYUDataModule
+from datamodules.depth import cache, nyu
+from datamodules.formats.centres import read_centres
 from datamodules.simulate.person import stranger_hand
 from handlab.errors import InputError
 from handlab.geometry import CropWindow, back_project, project
@@ -16,7 +17,7 @@ from handlab.hand import open_hand
 from handlab.skeletons import NYU14, NYU36
 from tests.helpers import whole_split
 
-INTRINSICS = torch.tensor(nyu_files.CAMERA.intrinsics)
+INTRINSICS = torch.tensor(nyu.CAMERA.intrinsics)
 
 
 @pytest.fixture
@@ -28,8 +29,8 @@ def batch_of(root, **options):
     return next(iter(NYUDataModule(str(root), batch_size=100, **options).test_dataloader()))
 
 
-def write_centres(root, axes=nyu_files.Y_UP):
-    centres = nyu_files.read_joints(root / "test")[0].mean(1)
+def write_centres(root, axes=nyu.Y_UP):
+    centres = nyu.read_joints(root / "test")[0].mean(1)
     np.savetxt(root / "test/center_test_refined.txt", centres * axes)
     return centres
 
@@ -51,7 +52,7 @@ def test_dsfs_joints_are_the_first_eleven(nyu_root):
 
 def test_a_crop_from_the_cache_equals_one_from_the_whole_frame(nyu_root):
     batch = batch_of(nyu_root, test_views=1)
-    frames = np.stack([nyu_files.read_frame(nyu_root / "test" / nyu_files.frame_name(0, row))[0] for row in range(5)])
+    frames = np.stack([nyu.read_frame(nyu_root / "test" / nyu.frame_name(0, row))[0] for row in range(5)])
     window = CropWindow.around(batch.centre_xyz_mm + 10, batch.cube_mm * 1.2)
     cached, whole = (
         window.cut(batch.depth_mm, batch.intrinsics, 128),
@@ -61,13 +62,13 @@ def test_a_crop_from_the_cache_equals_one_from_the_whole_frame(nyu_root):
 
 
 def test_the_second_subject_has_a_smaller_cube(copy, monkeypatch):
-    monkeypatch.setattr(nyu_files, "SECOND_SUBJECT_FROM", 3)
+    monkeypatch.setattr(nyu, "SECOND_SUBJECT_FROM", 3)
     assert batch_of(copy, test_views=1).cube_mm.tolist() == pytest.approx([250] * 3 + [250 * 5 / 6] * 2)
 
 
 def test_published_centres_are_used_and_carried_to_the_side_views(copy):
     write_centres(copy)
-    expected = nyu_files.read_joints(copy / "test").mean(2).reshape(-1, 3)
+    expected = nyu.read_joints(copy / "test").mean(2).reshape(-1, 3)
     np.testing.assert_allclose(batch_of(copy.parent).centre_xyz_mm, expected, atol=0.01)
     assert "V2V" in NYUDataModule(str(copy)).protocol("test")["centres"]
     assert "hand finder" in NYUDataModule(str(copy), centres="found").protocol("test")["centres"]
@@ -121,7 +122,7 @@ def test_a_failed_rebuild_leaves_the_old_cache_whole(copy):
     with pytest.raises(InputError):
         batch_of(copy)
     assert path.read_bytes() == before
-    assert not list(patch_cache.cache_folder().glob(".*partial*"))
+    assert not list(cache.cache_folder().glob(".*partial*"))
 
 
 def test_an_open_cache_can_go_to_workers(nyu_root):
@@ -166,5 +167,5 @@ def test_real_labels_and_centres_agree_in_our_frame(samples):
     scored = NYU36.indices(NYU14.joints)
     published = np.loadtxt(samples / "data/depth/eval/nyu/nyu_test_groundtruth_label.txt").reshape(-1, 14, 3)
     np.testing.assert_allclose(uvd[:, scored], published, atol=0.06)
-    centres = read_centres(folder / "test/center_test_refined.txt", joints, nyu_files.CAMERA, y_up=True)
+    centres = read_centres(folder / "test/center_test_refined.txt", joints, nyu.CAMERA, y_up=True)
     assert np.linalg.norm(centres - joints.mean(1), axis=1).mean() < 25

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, strategies
 from hypothesis.extra.numpy import arrays
 
-from datamodules.tables import read_counted_rows, read_named_rows, read_rows
+from datamodules.formats.tables import read_counted_rows, read_named_rows, read_rows
 from handlab.errors import InputError
 
 

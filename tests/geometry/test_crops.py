@@ -3,7 +3,7 @@ from hypothesis import given, strategies
 
 from handlab.geometry import CropWindow, back_project, project, render_depth
 from handlab.geometry.crops import foreground
-from handlab.geometry.draws import Draws
+from handlab.geometry.rng import Rng
 from handlab.hand import HandModel
 from tests.helpers import seeds
 
@@ -12,22 +12,22 @@ HAND = HandModel()
 
 
 def random_window(seed, aimed):
-    draws = Draws(seed)
-    centres = draws.uniform(-130, 130, 2, 3) + torch.tensor([0, 0, 800])
-    cubes, rolls = draws.uniform(220, 300, 2), draws.uniform(-4, 4, 2)
+    rng = Rng(seed)
+    centres = rng.uniform(-130, 130, 2, 3) + torch.tensor([0, 0, 800])
+    cubes, rolls = rng.uniform(220, 300, 2), rng.uniform(-4, 4, 2)
     return centres, CropWindow.around(centres, cubes, aimed, rolls, torch.tensor([False, True]))
 
 
 @given(seeds)
 def test_projection_round_trips(seed):
-    points = Draws(seed).uniform(100, 900, 2, 5, 3)
+    points = Rng(seed).uniform(100, 900, 2, 5, 3)
     torch.testing.assert_close(back_project(project(points, SENSOR), SENSOR), points)
 
 
 @given(seeds, strategies.booleans())
 def test_unit_spaces_round_trip_and_match_the_crop_camera(seed, aimed):
     centres, window = random_window(seed, aimed)
-    xyz = Draws(seed, 1).uniform(-1, 1, 2, 6, 3)
+    xyz = Rng(seed, 1).uniform(-1, 1, 2, 6, 3)
     close = {"atol": 1e-4, "rtol": 0}
     torch.testing.assert_close(window.sensor_to_xyz(centres[:, None]), torch.zeros(2, 1, 3), **close)
     torch.testing.assert_close(window.sensor_to_xyz(window.xyz_to_sensor(xyz)), xyz, **close)
@@ -44,7 +44,7 @@ def test_an_aimed_camera_has_the_centre_on_its_axis(seed):
 @given(seeds, strategies.booleans())
 def test_cutting_a_frame_equals_rendering_the_crop(seed, aimed):
     centres, window = random_window(seed, aimed)
-    mesh = HAND(Draws(seed, 2).normal(0.2, 2, 48) + torch.eye(48)[0] * 1.5)
+    mesh = HAND(Rng(seed, 2).normal(0.2, 2, 48) + torch.eye(48)[0] * 1.5)
     vertices = mesh.vertices - mesh.joints.mean(1, keepdim=True) + centres[:, None]
     cut = window.cut(render_depth(vertices, HAND.faces, SENSOR, (720, 960)), SENSOR, 64)
     in_crop = window.xyz_to_camera(window.sensor_to_xyz(vertices))

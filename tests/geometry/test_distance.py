@@ -2,8 +2,9 @@ import pytest
 import torch
 from hypothesis import given
 
-from handlab.geometry import nearest_faces, squared_distance_to_mesh
-from handlab.geometry.draws import Draws
+from handlab.geometry import squared_distance_to_mesh
+from handlab.geometry.rng import Rng
+from handlab.ops import nearest_faces
 from tests.helpers import DEVICES, seeds
 
 
@@ -31,8 +32,8 @@ def to_every_face(points, vertices, faces):
 
 def random_scene(seed):
     """Faces pick their corners with replacement, so many are segments or points."""
-    draws = Draws(seed)
-    return draws.normal(60, 2, 40, 3) + 700, draws.normal(40, 2, 25, 3) + 700, draws.integers(25, 90, 3)
+    rng = Rng(seed)
+    return rng.normal(60, 2, 40, 3) + 700, rng.normal(40, 2, 25, 3) + 700, rng.integers(25, 90, 3)
 
 
 @pytest.mark.parametrize("device", DEVICES)
@@ -51,8 +52,8 @@ def test_equals_brute_force(seed):
 
 @given(seeds)
 def test_each_point_is_measured_against_its_own_part(seed):
-    scene, draws = random_scene(seed), Draws(seed, 1)
-    point_parts, part_faces = draws.integers(4, 2, 40) - 1, draws.chance(0.4, 3, 90)
+    scene, rng = random_scene(seed), Rng(seed, 1)
+    point_parts, part_faces = rng.integers(4, 2, 40) - 1, rng.chance(0.4, 3, 90)
     expected = to_every_face(*scene).masked_fill(~part_faces[point_parts], torch.inf).amin(-1) * (point_parts >= 0)
     found = squared_distance_to_mesh(*scene, point_parts, part_faces)
     torch.testing.assert_close(found.sqrt(), expected.sqrt().float(), atol=2e-3, rtol=0)

@@ -5,8 +5,9 @@ import torch
 from hypothesis import given
 
 from handlab.errors import InputError
-from handlab.geometry import depth_to_points, render, render_depth, squared_distance_to_mesh, visible_faces
-from handlab.geometry.draws import Draws
+from handlab.geometry import depth_to_points, render, render_depth, squared_distance_to_mesh
+from handlab.geometry.rng import Rng
+from handlab.ops import visible_faces
 from tests.helpers import DEVICES, seeds
 
 INTRINSICS, SIZE = torch.tensor([20.0, 22.0, 11.3, 7.6]), (16, 24)
@@ -22,9 +23,9 @@ def _each_search(request, monkeypatch):
 
 
 def random_mesh(seed, nearest):
-    draws = Draws(seed)
-    vertices = torch.cat([draws.uniform(-90, 90, 2, 12, 2), draws.uniform(nearest, 200, 2, 12, 1)], dim=-1)
-    return vertices, draws.integers(12, 15, 3)
+    rng = Rng(seed)
+    vertices = torch.cat([rng.uniform(-90, 90, 2, 12, 2), rng.uniform(nearest, 200, 2, 12, 1)], dim=-1)
+    return vertices, rng.integers(12, 15, 3)
 
 
 @pytest.mark.usefixtures("_each_search")

@@ -5,7 +5,7 @@ import roma
 import torch
 from hypothesis import given
 
-from datamodules.humaneva_files import read_calibration
+from datamodules.multiview.humaneva_files import read_calibration
 from datamodules.simulate.body import camera_facing
 from handlab import geometry
 from handlab.errors import DegenerateError

@@ -6,8 +6,8 @@ import torch
 from hypothesis import given, settings, strategies
 from scipy.spatial import ConvexHull
 
-from handlab.geometry.draws import Draws
 from handlab.geometry.meshes import join_meshes
+from handlab.geometry.rng import Rng
 from handlab.geometry.volumes import shared_volumes
 from tests.helpers import seeds
 
@@ -39,9 +39,9 @@ def test_boxes_on_the_grid_are_exact():
 @settings(max_examples=8)
 @given(seeds, strategies.floats(5, 39))
 def test_two_turned_spheres_share_a_lens(seed, apart):
-    draws, radius = Draws(seed), 20
-    points = radius * torch.nn.functional.normalize(draws.normal(1, 12000, 3))
-    turn = roma.rotvec_to_rotmat(draws.normal(2, 3))
+    rng, radius = Rng(seed), 20
+    points = radius * torch.nn.functional.normalize(rng.normal(1, 12000, 3))
+    turn = roma.rotvec_to_rotmat(rng.normal(2, 3))
     found = volumes(hull(points), hull(points + torch.tensor([apart, 0, 0])), turn=turn)
     lens = math.pi * (4 * radius + apart) * (2 * radius - apart) ** 2 / 12
     assert found[0, 1] == pytest.approx(lens, rel=0.015, abs=25)

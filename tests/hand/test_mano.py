@@ -10,11 +10,11 @@ from hypothesis import given, strategies
 from scipy.sparse import csc_matrix
 
 from handlab.errors import InputError
-from handlab.geometry.draws import Draws
+from handlab.geometry.rng import Rng
 from handlab.hand import HandModel, open_hand, read_mano
-from handlab.hand.assets import PARENTS
-from handlab.hand.mano_pickle import read_pickled_arrays
-from handlab.hand.prior import angles_to_rotations, sample_poses
+from handlab.hand.model.assets import PARENTS
+from handlab.hand.model.mano_pickle import read_pickled_arrays
+from handlab.hand.synthesis.poses import angles_to_rotations, sample_poses
 from tests.helpers import edited, edits, fuzzing
 
 
@@ -122,7 +122,7 @@ def test_a_real_mano_file():
     joints = hand(torch.zeros(1, 48)).joints[0]
     assert hand.faces.shape == (1554, 3)
     assert 150 < (joints[12] - joints[0]).norm() < 210
-    assert len(sample_poses(hand, 100, Draws(0))) == 100
+    assert len(sample_poses(hand, 100, Rng(0))) == 100
 
 
 def test_an_archive_that_unpacks_past_the_limit_is_refused():

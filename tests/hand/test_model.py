@@ -4,10 +4,10 @@ import roma
 import torch
 from hypothesis import given
 
-from handlab.geometry.draws import Draws
 from handlab.geometry.meshes import boundary_edges
+from handlab.geometry.rng import Rng
 from handlab.hand import HandModel, open_hand, read_mano
-from handlab.hand.spheres import PALM, HandSpheres
+from handlab.hand.model.spheres import PALM, HandSpheres
 from handlab.skeletons import HAND21
 from tests.helpers import seeds
 
@@ -45,7 +45,7 @@ def test_joints_are_in_the_order_that_they_are_named():
 
 @given(seeds)
 def test_the_first_three_numbers_turn_the_hand_rigidly_about_its_wrist(seed):
-    pose, shape = Draws(seed).normal(0.5, 2, 48), Draws(seed, 1).normal(1, 2, 10)
+    pose, shape = Rng(seed).normal(0.5, 2, 48), Rng(seed, 1).normal(1, 2, 10)
     upright = HAND(pose * (torch.arange(48) >= 3), shape)
     wrist = upright.joints[:, :1]
     expected = (upright.vertices - wrist) @ roma.rotvec_to_rotmat(pose[:, :3]).mT + wrist

@@ -3,7 +3,7 @@ import torch
 
 from handlab.geometry.meshes import boundary_edges
 from handlab.hand import HandModel, read_mano
-from handlab.hand.parts import HandParts
+from handlab.hand.model.parts import HandParts
 
 
 @pytest.fixture(params=["open", "mano"])

@@ -6,18 +6,18 @@ import torch.nn.functional as F
 
 from handlab.geometry import squared_distance_to_mesh
 from handlab.geometry.crops import foreground
-from handlab.geometry.draws import Draws
+from handlab.geometry.rng import Rng
 from handlab.hand import HandModel
-from handlab.hand.prior import angles_to_rotations, sample_angles, sample_poses
-from handlab.hand.samples import HandSampler, Synthesis
-from handlab.hand.spheres import HandSpheres
+from handlab.hand.model.spheres import HandSpheres
+from handlab.hand.synthesis.poses import angles_to_rotations, sample_angles, sample_poses
+from handlab.hand.synthesis.sampler import HandSampler, Synthesis
 
 HAND = HandModel()
 CLEAN = Synthesis(poses=64)
 
 
 def render(synthesis, seed=0, aimed=False):
-    return HandSampler(HAND, synthesis, 64, aimed)(16, Draws(seed))
+    return HandSampler(HAND, synthesis, 64, aimed)(16, Rng(seed))
 
 
 def distances_to_labels_mm(sample):
@@ -27,7 +27,7 @@ def distances_to_labels_mm(sample):
 
 
 def test_neighbouring_fingers_and_joints_move_together():
-    flexion = sample_angles(4000, Draws(0))[:, 1:, :, 2]
+    flexion = sample_angles(4000, Rng(0))[:, 1:, :, 2]
     assert torch.corrcoef(flexion[:, 1:3, 0].T)[0, 1] > 0.4
     assert torch.corrcoef(flexion[:, 0, 1:].T)[0, 1] > 0.8
     assert -30 < flexion.min() < flexion.max() < 115
@@ -36,8 +36,8 @@ def test_neighbouring_fingers_and_joints_move_together():
 def test_the_prior_rejects_collisions_and_keeps_both_fists_and_open_hands():
     spheres, wrists = HandSpheres(HAND), torch.eye(3).expand(500, 1, 3, 3)
     radii = spheres.radii(HAND(torch.zeros(1, 48)))
-    kept = HAND(F.pad(sample_poses(HAND, 500, Draws(0)).flatten(1), (3, 0))).joints
-    raw = HAND.skin(torch.cat([wrists, angles_to_rotations(HAND, sample_angles(500, Draws(0)))], dim=1)).joints
+    kept = HAND(F.pad(sample_poses(HAND, 500, Rng(0)).flatten(1), (3, 0))).joints
+    raw = HAND.skin(torch.cat([wrists, angles_to_rotations(HAND, sample_angles(500, Rng(0)))], dim=1)).joints
     assert spheres.overlaps(kept, radii).max() < 4.5 < spheres.overlaps(raw, radii).max()
     reach = (kept[:, 8::4] - kept[:, :1]).norm(dim=-1).mean(1)
     assert (reach < 90).float().mean() > 0.05
@@ -72,7 +72,7 @@ def test_noise_stays_near_the_hand():
 
 def test_without_views_the_palm_faces_the_camera():
     def share_facing(view):
-        joints = HandSampler(HAND, replace(CLEAN, view=view), 8)(200, Draws(0)).mesh.joints
+        joints = HandSampler(HAND, replace(CLEAN, view=view), 8)(200, Rng(0)).mesh.joints
         palm_normal = torch.linalg.cross(joints[:, 5] - joints[:, 0], joints[:, 17] - joints[:, 0])
         return (palm_normal[:, 2] < 0).float().mean()
 

@@ -3,9 +3,9 @@ import pytest
 import torch
 
 import handlab
-from datamodules import nyu_files
+from datamodules.depth import nyu
 from datamodules.simulate.person import Person
-from handlab.geometry.draws import Draws
+from handlab.geometry.rng import Rng
 
 
 @pytest.fixture(scope="session")
@@ -25,10 +25,10 @@ def either_estimator(request, estimator, fast_estimator):
 
 @pytest.fixture(scope="session")
 def frames(nyu_root):
-    return np.stack([nyu_files.read_frame(nyu_root / "train" / nyu_files.frame_name(0, row))[0] for row in range(12)])
+    return np.stack([nyu.read_frame(nyu_root / "train" / nyu.frame_name(0, row))[0] for row in range(12)])
 
 
 @pytest.fixture(scope="session")
 def truth():
     """The 21 joints of `frames`."""
-    return Person(12, Draws(0, 0)).perform(torch.arange(12), torch.ones(12)).joints.numpy()
+    return Person(12, Rng(0, 0)).perform(torch.arange(12), torch.ones(12)).joints.numpy()

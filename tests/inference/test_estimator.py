@@ -8,15 +8,15 @@ import pytest
 import torch
 from scipy.stats import spearmanr
 
-from datamodules import nyu_files
+from datamodules.depth import nyu
 from handlab.errors import InputError
 from handlab.geometry import CropWindow
 from handlab.inference.estimator import HandEstimator
 from handlab.methods.awr.network import AWRArchitecture, AWRNetwork
 from handlab.methods.weight_files import PACKAGED_FILE
-from handlab.nn.packing import packed
+from handlab.nn.fusing import fuse_for_inference
 from handlab.sensing.cameras import Camera
-from handlab.sensing.frames import read_depth
+from handlab.sensing.depth import read_depth
 from handlab.skeletons import ICVL16
 from tests.helpers import DEVICES, apart_mm
 
@@ -59,19 +59,21 @@ def test_the_packed_network_answers_as_the_plain_one(estimator):
     )
     with torch.no_grad():
         torch.testing.assert_close(
-            *(n(crops, window)[-1].maps for n in (packed(estimator.network), estimator.network)), atol=1e-3, rtol=1e-3
+            *(n(crops, window)[-1].maps for n in (fuse_for_inference(estimator.network), estimator.network)),
+            atol=1e-3,
+            rtol=1e-3,
         )
 
 
 def test_a_mirrored_frame_gives_the_mirrored_left_hand(estimator, frames):
-    right, left = estimator(frames[0], "nyu"), estimator(frames[0][:, ::-1], nyu_files.CAMERA.mirrored(640))
+    right, left = estimator(frames[0], "nyu"), estimator(frames[0][:, ::-1], nyu.CAMERA.mirrored(640))
     assert left.side == "left"
     assert apart_mm([left.joints_xyz_mm * [-1, 1, 1]], [right]) < 2
     assert min(signed_volume(left), signed_volume(right)) > 0
 
 
 def test_the_previous_frame_settles_a_close_call_only_if_it_is_the_same_hand(fast_estimator, frames, monkeypatch):
-    monkeypatch.setattr("handlab.inference.sides.SURE_MARGIN_MM", 100)
+    monkeypatch.setattr("handlab.tracking.detection.SURE_MARGIN_MM", 100)
     hand = fast_estimator(frames[0], "nyu")
 
     def side_after(margin_mm, moved_mm=0):
@@ -88,11 +90,11 @@ def test_the_previous_frame_settles_a_close_call_only_if_it_is_the_same_hand(fas
 def test_metres_and_half_the_resolution_give_the_same_hand(estimator, frames):
     hand = estimator(frames[0], "nyu")
     assert apart_mm([estimator(np.where(frames[0] > 0, frames[0] / 1000, np.nan), "nyu")], [hand]) < 0.3
-    assert apart_mm([estimator(frames[0][::2, ::2], np.divide(nyu_files.CAMERA.intrinsics, 2))], [hand]) < 2.5
+    assert apart_mm([estimator(frames[0][::2, ::2], np.divide(nyu.CAMERA.intrinsics, 2))], [hand]) < 2.5
 
 
 def test_a_distorting_lens_gives_the_same_hand_at_its_own_pixels(estimator, frames):
-    lens = Camera(*nyu_files.CAMERA.intrinsics, distortion=(-0.9, 0.2, 0.03, 0.02))
+    lens = Camera(*nyu.CAMERA.intrinsics, distortion=(-0.9, 0.2, 0.03, 0.02))
     pixels, matrix = (
         np.mgrid[:480, :640][::-1].reshape(2, -1).T.astype(np.float32),
         [[588.03, 0, 320], [0, 587.07, 240], [0, 0, 1]],

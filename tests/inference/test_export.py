@@ -7,8 +7,8 @@ import onnx
 import onnxruntime
 import pytest
 
-from datamodules import nyu_files
-from handlab.inference import export
+from datamodules.depth import nyu
+from handlab.export import onnx_file
 from handlab.methods.awr.network import AWRArchitecture, AWRNetwork
 from handlab.methods.depth_gan.network import DepthGAN, GANArchitecture
 from handlab.methods.dsf.network import DSFNetwork
@@ -32,7 +32,7 @@ def test_the_packaged_file_turns_whole_frames_into_the_true_joints(handlab_ok, f
     session, mirror = onnxruntime.InferenceSession("models/hand.onnx"), np.float32([-1, 1, 1])
     inputs = {
         "depth_mm": np.stack([frames[0], frames[6][:, ::-1]]),
-        "intrinsics": np.float32([nyu_files.CAMERA.intrinsics, nyu_files.CAMERA.mirrored(640).intrinsics]),
+        "intrinsics": np.float32([nyu.CAMERA.intrinsics, nyu.CAMERA.mirrored(640).intrinsics]),
         "centre_xyz_mm": np.stack([truth[0].mean(0), truth[6].mean(0) * mirror]),
         "is_left": np.array([False, True]),
     }
@@ -57,13 +57,13 @@ def test_every_pose_method_exports(handlab_ok, method):
 
 def test_a_file_that_disagrees_is_not_written(handlab_fails, monkeypatch):
     NETWORKS["resnet-hand"]().stored().write(Path("weights.safetensors"))
-    traced = export._traced
+    traced = onnx_file._traced
 
     def then_changed(model):
         model.network.cube_mm += 20
         return traced(model)
 
-    monkeypatch.setattr(export, "_traced", then_changed)
+    monkeypatch.setattr(onnx_file, "_traced", then_changed)
     assert "differ by" in handlab_fails("export", "--weights", "weights.safetensors", "--out", "hand.onnx")
     assert not list(Path().glob("*.onnx"))
 

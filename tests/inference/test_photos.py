@@ -10,7 +10,7 @@ from PIL import Image
 import handlab
 from handlab.errors import InputError
 from handlab.methods.dpn.network import DPN, DPNArchitecture
-from handlab.methods.heatmaps.crop_network import Decoding
+from handlab.methods.heatmaps.colour_network import Decoding
 from handlab.methods.heatmaps.network import Maps
 from handlab.methods.nsrm.network import NSRM, NSRMArchitecture
 from handlab.methods.tripose.network import TriPose3D, TriPoseArchitecture

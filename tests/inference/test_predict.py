@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from handlab.inference import predictions
 from handlab.skeletons import HAND21
+from handlab.workflows import predict
 from tests.helpers import DATA, read_csv
 
 PREDICT = ("predict", "in", "--camera", "nyu", "--out", "out")
@@ -48,7 +48,7 @@ def test_earlier_results_are_replaced_only_when_asked_and_only_whole(handlab_ok,
         raise OSError("No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(predictions, "draw_overlay", full_disk)
+        patch.setattr(predict, "draw_hand", full_disk)
         assert "No space left" in handlab_fails(*PREDICT, "--overwrite")
     assert sorted(path.name for path in Path("out").glob("[!.]*")) == ["frames.csv", "joints.csv", "meshes", "overlays"]
     assert len(read_csv("out/joints.csv")) == 21

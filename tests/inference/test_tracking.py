@@ -7,13 +7,13 @@ import torch
 from datamodules.simulate.person import Person
 from datamodules.simulate.sensor import Sensor
 from handlab.geometry import render_depth
-from handlab.geometry.draws import Draws
-from handlab.inference.smoothing import Smoother
+from handlab.geometry.rng import Rng
 from handlab.sensing.cameras import PRESETS
+from handlab.tracking.smoothing import Smoother
 from tests.helpers import apart_mm
 
 CAMERA = PRESETS["kinect2"]
-ARM = Person(2, Draws(5)).perform(torch.tensor([0]), torch.ones(1), with_body=False)
+ARM = Person(2, Rng(5)).perform(torch.tensor([0]), torch.ones(1), with_body=False)
 RIGHT_AT, LEFT_AT = (-190, 0), (190, 0)
 
 

@@ -5,10 +5,9 @@ import numpy as np
 import pytest
 
 from handlab.errors import InputError
-from handlab.inference.units import check_unit_of_arrays, check_unit_of_files
 from handlab.sensing.cameras import as_camera
-from handlab.sensing.recordings import list_frames, read_frames
-from handlab.sequences import thinned
+from handlab.sensing.recordings import list_frames, read_pixels
+from handlab.sequences import subsampled
 
 UNITS_MM = [10, 0.5, 0.25, 0.125, 0.1]
 RECORDINGS = {
@@ -49,21 +48,21 @@ def test_nothing_learns_from_frames_in_another_unit(handlab_fails, frames, comma
 @pytest.mark.parametrize("unit_mm", UNITS_MM)
 @pytest.mark.parametrize("name", RECORDINGS)
 def test_the_advice_is_right_for_real_hands(estimator, samples, name, unit_mm):
-    frames = stored(list(read_frames(thinned(list_frames(samples / "data" / name), 4))), unit_mm)
+    frames = stored([frame.read() for frame in subsampled(list_frames(samples / "data" / name), 4)], unit_mm)
     with pytest.raises(InputError, match=f"there is one at {unit_mm},"):
-        check_unit_of_arrays(estimator.poser, frames, as_camera(RECORDINGS[name]), None)
+        estimator.unit_check(as_camera(RECORDINGS[name]), None).verify(frames)
 
 
 @pytest.mark.parametrize("name", ["no_hand/kitchen", "no_hand/office", "two_hands", "missed/open-hand"])
 def test_real_scenes_without_a_clear_hand_are_not_taken_for_a_wrong_unit(estimator, samples, name):
     folder = samples / "data/real" / name
     camera = as_camera(json.loads((folder / "camera.json").read_text()))
-    assert check_unit_of_files(estimator.poser, list_frames(folder), camera, None) is None
+    assert estimator.unit_check(camera, None).verify(list(read_pixels(list_frames(folder)))) is None
 
 
 def test_python_refuses_the_false_hands_of_another_unit_too(estimator, samples):
     camera = RECORDINGS["real/cvar/P4"]
-    frames = stored(list(read_frames(list_frames(samples / "data/real/cvar/P4")[::40])), 0.5)
+    frames = stored([frame.read() for frame in list_frames(samples / "data/real/cvar/P4")[::40]], 0.5)
     with pytest.raises(InputError, match=r"there is one at 0\.5,.* as depth_scale"):
         estimator(frames, camera)
     with pytest.raises(InputError, match=r"there is one at 0\.5,"):

@@ -6,7 +6,7 @@ import torch
 
 from datamodules import NYUDataModule
 from handlab.errors import InputError
-from handlab.geometry.draws import Draws
+from handlab.geometry.rng import Rng
 from handlab.methods.augmentation import CropAugmentation
 from handlab.methods.depth_gan.joint_training import JointTraining
 from handlab.methods.depth_gan.losses import StyleLoss, StyleTransfer, _gram, reconstruction, total_variation
@@ -36,11 +36,11 @@ def test_the_sizes_of_the_papers_networks():
 @pytest.mark.parametrize("changes", [{}, {"stem": "strided"}, {"conditional": False, "noise_size": 4}])
 def test_each_reading_of_the_paper_runs(changes):
     network, joints = DepthGAN(GANArchitecture(blocks=1, **changes), NYU14, 300), torch.randn(2, 14, 3)
-    crops = network.generator(joints, Draws(0))
+    crops = network.generator(joints, Rng(0))
     assert crops.shape == (2, 128, 128)
     assert network.locate(crops, None).shape == joints.shape
     assert network.critic(network.features(crops), joints).shape == (2,)
-    assert torch.equal(crops, network.generator(joints, Draws(1))) == ("noise_size" not in changes)
+    assert torch.equal(crops, network.generator(joints, Rng(1))) == ("noise_size" not in changes)
 
 
 def test_reconstruction_caps_each_pixel():
@@ -131,7 +131,7 @@ def test_a_gram_matrix_and_its_gradient_equal_the_definition():
 def test_a_nearly_background_pixel_is_cleared_for_the_critic_and_still_pulled_by_reconstruction():
     generator = Generator(GANArchitecture(16, generator_width=2), joints=1)
     torch.nn.init.constant_(generator.output.bias, 1.5)
-    generated = generator(torch.randn(2, 1, 3), Draws(0))
+    generated = generator(torch.randn(2, 1, 3), Rng(0))
     reconstruction(generated, torch.ones_like(generated)).backward()
     assert (cleared(generated) == 1).all()
     assert generator.output.bias.grad < 0

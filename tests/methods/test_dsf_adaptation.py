@@ -10,8 +10,8 @@ from lightning import seed_everything
 from scipy.io import savemat
 
 from datamodules import NYUDataModule
-from handlab.geometry.draws import Draws
-from handlab.hand.samples import Synthesis
+from handlab.geometry.rng import Rng
+from handlab.hand.synthesis.sampler import Synthesis
 from handlab.methods.dsf.alignment import FeatureAlignment
 from handlab.methods.dsf.finetune import DSFFinetune
 from handlab.methods.dsf.self_supervision import SelfSupervision
@@ -62,7 +62,7 @@ def test_alignment_waits_for_a_critic_that_has_learnt(nyu_root, tiny_weights):
 def test_self_training_keeps_a_growing_share_of_labels_that_are_near_the_truth(nyu_root):
     model, data = SelfTraining((0.25, 0.75), weights="packaged", synthesis=FEW_POSES), NYUDataModule(str(nyu_root))
     model.trainer = quiet_trainer()
-    model.relabel(data.in_order("train"), 0.25, Draws(0))
+    model.relabel(data.in_order("train"), 0.25, Rng(0))
     labels = whole_split(data, "train").joints_xyz_mm
     errors = (torch.from_numpy(data.skeleton.from_hand21()) @ model.joints_xyz_mm - labels).norm(dim=-1)
     assert errors.mean() < 12

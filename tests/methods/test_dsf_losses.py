@@ -4,10 +4,10 @@ import pytest
 import torch
 
 from handlab.geometry.crops import foreground
-from handlab.geometry.draws import Draws
+from handlab.geometry.rng import Rng
 from handlab.hand import HandMesh
-from handlab.hand.samples import HandSampler, Synthesis
-from handlab.hand.spheres import HandSpheres
+from handlab.hand.model.spheres import HandSpheres
+from handlab.hand.synthesis.sampler import HandSampler, Synthesis
 from handlab.methods.dsf import losses
 from handlab.methods.dsf.network import DSFNetwork, Estimate
 from handlab.methods.dsf.parameter_heads import FittedHand
@@ -18,7 +18,7 @@ from tests.helpers import TINY
 NETWORK = DSFNetwork(TINY)
 SPHERES = HandSpheres(NETWORK.hand)
 SYNTHESIS = Synthesis(poses=32, view=0, scale=0)
-CROP, WINDOW, TRUTH = HandSampler(NETWORK.hand, SYNTHESIS, 64)(6, Draws(0))
+CROP, WINDOW, TRUTH = HandSampler(NETWORK.hand, SYNTHESIS, 64)(6, Rng(0))
 
 
 def estimate(mesh=TRUTH, joints=TRUTH.joints, window=WINDOW):
@@ -36,7 +36,7 @@ def moved(offset):
 
 def real_terms(*estimates, crop=CROP, window=WINDOW, **settings):
     real = RealLosses(NETWORK, SPHERES, SelfSupervision(points=512, **settings), losses.SupervisedWeights())
-    return real(list(estimates), crop, window, Draws(0))
+    return real(list(estimates), crop, window, Rng(0))
 
 
 def test_a_hundred_hubers_are_smooth_l1_with_a_small_beta():
@@ -74,7 +74,7 @@ def test_part_awareness_catches_swapped_fingers_that_d2m_cannot():
     swapped = TRUTH.joints[:, [*range(5), *range(17, 21), *range(9, 17), *range(5, 9)]]
     real = RealLosses(NETWORK, SPHERES, SelfSupervision(points=512), losses.SupervisedWeights())
     radii = losses.sphere_radii_mm(SPHERES, TRUTH, WINDOW)
-    evidence = real.gather_evidence(estimate(joints=swapped), radii, CROP, WINDOW, Draws(0))
+    evidence = real.gather_evidence(estimate(joints=swapped), radii, CROP, WINDOW, Rng(0))
     misfit = real.misfit(TRUTH, evidence, WINDOW)
     accepted = dict(zip(HAND21.joints, real.accepted_joints(misfit, evidence).float().mean(0), strict=True))
     assert misfit.d2m.max() < 1e-6
@@ -83,10 +83,10 @@ def test_part_awareness_catches_swapped_fingers_that_d2m_cannot():
 
 
 def test_most_of_the_forearm_is_removed_before_fitting():
-    crop, window, mesh = HandSampler(NETWORK.hand, replace(SYNTHESIS, forearm=1), 64)(6, Draws(0))
+    crop, window, mesh = HandSampler(NETWORK.hand, replace(SYNTHESIS, forearm=1), 64)(6, Rng(0))
     real = RealLosses(NETWORK, SPHERES, SelfSupervision(), losses.SupervisedWeights())
     radii = losses.sphere_radii_mm(SPHERES, mesh, window)
-    kept = foreground(real.gather_evidence(estimate(mesh, mesh.joints, window), radii, crop, window, Draws(0)).crop)
+    kept = foreground(real.gather_evidence(estimate(mesh, mesh.joints, window), radii, crop, window, Rng(0)).crop)
     hand = foreground(NETWORK.render(mesh.vertices, window, 64))
     assert (kept & hand).sum() > 0.95 * hand.sum()
     assert (kept & ~hand).sum() < 0.35 * (foreground(crop) & ~hand).sum()

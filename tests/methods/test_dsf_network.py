@@ -4,15 +4,14 @@ import pytest
 import torch
 
 from handlab.errors import InputError
-from handlab.geometry.draws import Draws
-from handlab.hand.samples import HandSampler, Synthesis
-from handlab.methods.dsf.architecture import Architecture
-from handlab.methods.dsf.network import DSFNetwork
+from handlab.geometry.rng import Rng
+from handlab.hand.synthesis.sampler import HandSampler, Synthesis
+from handlab.methods.dsf.network import Architecture, DSFNetwork
 from tests.helpers import TINY
 
 
 def run(network):
-    crop, window, _ = HandSampler(network.hand, Synthesis(poses=8), network.architecture.crop_size)(2, Draws(0))
+    crop, window, _ = HandSampler(network.hand, Synthesis(poses=8), network.architecture.crop_size)(2, Rng(0))
     return network(crop, window)
 
 

@@ -6,8 +6,8 @@ import torch
 
 from datamodules import NYUDataModule, RenderedHandsDataModule
 from handlab.errors import DivergedError, InputError
-from handlab.geometry.draws import Draws
-from handlab.hand.samples import Synthesis
+from handlab.geometry.rng import Rng
+from handlab.hand.synthesis.sampler import Synthesis
 from handlab.methods.augmentation import CropAugmentation
 from handlab.methods.dsf.finetune import DSFFinetune
 from handlab.methods.dsf.losses import SupervisedWeights
@@ -85,7 +85,7 @@ def test_weights_and_another_architecture_are_refused(tiny_weights):
 @pytest.mark.parametrize(("mode", "changes"), [("one", {0, 1}), ("all", {3})])
 def test_augmentation_modes(mode, changes):
     centres, cubes = torch.tensor([[0.0, 0, 700]]).expand(64, 3), torch.full((64,), 250.0)
-    window = CropAugmentation(mode=mode).window(centres, cubes, False, Draws(0))
+    window = CropAugmentation(mode=mode).window(centres, cubes, False, Rng(0))
     changed = torch.stack([window.rotation[:, 0, 1] != 0, window.centre_xyz_mm[:, 0] != 0, window.cube_mm != 250])
     assert set(changed.sum(0).tolist()) == changes
 

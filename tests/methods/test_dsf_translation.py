@@ -7,8 +7,8 @@ from PIL import Image
 
 from datamodules import NYUDataModule, RenderedHandsDataModule
 from handlab.errors import InputError
-from handlab.geometry.draws import Draws
-from handlab.hand.samples import Synthesis
+from handlab.geometry.rng import Rng
+from handlab.hand.synthesis.sampler import Synthesis
 from handlab.methods.dsf.pretrain import DSFPretrain
 from handlab.methods.dsf.translation import DSFTranslation, TranslationWeights, depth_consistency
 from handlab.methods.dsf.translator import Generator, Translator, TranslatorArchitecture
@@ -33,7 +33,7 @@ def test_the_consistent_loss_frees_the_rim_and_holds_the_inside_and_the_outside(
     def loss(rows, columns, value):
         translated = rendered.clone()
         translated[:, rows, columns] = value
-        return depth_consistency(rendered, translated, Draws(0)).item()
+        return depth_consistency(rendered, translated, Rng(0)).item()
 
     assert loss(3, slice(3, 13), 0) == loss(4, slice(4, 12), 1) == 0  # swollen by a pixel, or eaten
     assert loss(slice(4, 12), slice(4, 12), 0.2) == pytest.approx(0.2)

@@ -6,7 +6,7 @@ from benchmarks.gestures import DenseDGSTA
 from datamodules import NYUDataModule, SHRECDataModule
 from handlab.batches import SequenceBatch
 from handlab.errors import InputError
-from handlab.geometry.draws import Draws
+from handlab.geometry.rng import Rng
 from handlab.methods.gesture.dgsta import DGSTA, DGSTAArchitecture
 from handlab.methods.gesture.dgsta_training import DGSTATraining
 from handlab.methods.gesture.network import frames_at
@@ -15,7 +15,6 @@ from handlab.methods.gesture.streams_training import StreamsTraining
 from handlab.methods.optimisation import Optimisation
 from handlab.metrics.gestures import GestureAccuracy, PatientBest
 from handlab.nn.counting import parameter_count
-from handlab.nn.dropout import PooledDropout
 from tests.helpers import DEVICES, quiet_trainer, seeds
 
 SMALL_DGSTA = DGSTAArchitecture(28, width=16, heads=2, head_width=8, dropout=0)
@@ -47,7 +46,7 @@ def test_dgsta_takes_even_frames_and_pads_a_short_sequence_with_its_last():
 def test_each_draw_of_dgsta_gets_one_of_the_four_changes():
     count, still = 2000, torch.full((1, 15, 22, 3), 100.0) + torch.arange(15.0)[:, None, None]
     batch = SequenceBatch(still.expand(count, -1, -1, -1), torch.full((count,), 15), None, None, True)
-    changes = DGSTATraining(SMALL_DGSTA).augmented(batch, Draws(0)) - still[:, ::2]
+    changes = DGSTATraining(SMALL_DGSTA).augmented(batch, Rng(0)) - still[:, ::2]
     moved = (changes != 0).any(-1)
     nudged, untouched = moved.sum((1, 2)) == 4 * 4, ~moved.flatten(1).any(1)
     scaled = (changes / still[:, ::2]).flatten(1).std(1).lt(1e-6) & ~untouched
@@ -57,9 +56,9 @@ def test_each_draw_of_dgsta_gets_one_of_the_four_changes():
 
 @given(seeds)
 def test_padding_and_where_the_hand_is_change_no_verdict(seed):
-    draws = Draws(seed)
-    joints, length = draws.normal(40, 2, 20, 22, 3), 1 + draws.integers(12, 2)
-    moved = torch.cat([joints[:, :12], draws.normal(40, 2, 3, 22, 3)], dim=1) + draws.normal(200, 3)
+    rng = Rng(seed)
+    joints, length = rng.normal(40, 2, 20, 22, 3), 1 + rng.integers(12, 2)
+    moved = torch.cat([joints[:, :12], rng.normal(40, 2, 3, 22, 3)], dim=1) + rng.normal(200, 3)
     for network in (DGSTA(SMALL_DGSTA).eval(), Streams(SMALL_STREAMS).eval()):
         torch.testing.assert_close(*(network.probabilities(j, length) for j in (joints, moved)), atol=1e-4, rtol=0)
 
@@ -106,12 +105,3 @@ def test_the_best_epoch_is_one_that_a_patient_run_would_have_reached():
     for score in (50, 40, 60, 60, 55, 90):
         best.note(torch.tensor(score))
     assert best.value == 60
-
-
-def test_pooled_dropout_keeps_the_mean_and_draws_new_masks():
-    dropout, ones = PooledDropout(0.2), torch.ones(200, 500)
-    first, second = dropout(ones), dropout(ones)
-    assert first.unique().tolist() == [0, 1.25]
-    assert first.mean() == pytest.approx(1, abs=0.01)
-    assert ((first == 0) & (second == 0)).float().mean() == pytest.approx(0.04, abs=0.005)
-    assert dropout.eval()(ones).equal(ones)

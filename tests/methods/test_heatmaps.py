@@ -15,7 +15,7 @@ from handlab.methods.cpm.network import CPM, CPMArchitecture
 from handlab.methods.cpm.training import CPMTraining
 from handlab.methods.dpn.network import DPN, DPNArchitecture
 from handlab.methods.dpn.training import DPNTraining
-from handlab.methods.heatmaps.crop_network import Decoding
+from handlab.methods.heatmaps.colour_network import Decoding
 from handlab.methods.heatmaps.network import Maps
 from handlab.methods.nsrm.network import NSRM, NSRMArchitecture
 from handlab.methods.nsrm.training import NSRMTraining
@@ -41,7 +41,7 @@ def new(kind, **settings):
 @pytest.fixture
 def data(panoptic_root):
     data = PanopticDataModule(root=panoptic_root, batch_size=4)
-    data.cut_crops(32, 1.3)
+    data.crop_size, data.padding = 32, 1.3
     del data.division.subjects["train"][4:]
     return data
 
@@ -123,6 +123,14 @@ def test_the_weights_that_validated_best_are_kept_even_if_averaged_and_resumed(d
     description, tensors = read_stored(tmp_path)
     assert description["history"]["checkpoint"] == "epoch 2, by validation pck_0.10"
     assert [torch.equal(tensors["stages.0.2.weight"], weight) for weight in validated] == [False, True, False]
+
+
+def test_the_data_cuts_crops_for_the_network_in_training(panoptic_root):
+    data, phase = PanopticDataModule(root=panoptic_root, batch_size=2), new(CPMTraining)
+    (trainer := quiet_trainer(max_steps=1, limit_val_batches=0)).fit(phase, data)
+    assert (
+        next(iter(trainer.train_dataloader)).pixels.shape[1] == phase.network.architecture.crop_size != data.crop_size
+    )
 
 
 def test_mistakes_are_named(mpii_root):

@@ -7,17 +7,17 @@ import torch
 from handlab.errors import InputError
 from handlab.geometry import CropWindow
 from handlab.hand import HandModel
-from handlab.hand.banks import read_bank
+from handlab.hand.synthesis.banks import read_bank
 from handlab.inference.networks import load_network
 from handlab.methods.dsf.network import DSFNetwork
 from handlab.methods.dsf.translator import Translator
 from handlab.methods.gesture.network import GestureNetwork
-from handlab.methods.heatmaps.crop_network import CropNetwork
+from handlab.methods.heatmaps.colour_network import ColourNetwork
 from handlab.methods.stored import read_stored
 from handlab.methods.tripose.labels import read_pseudo_labels
 from handlab.methods.weight_files import find_weights
-from handlab.runs.records import read_record
-from handlab.runs.results import as_markdown
+from handlab.outputs.records import read_record
+from handlab.recipes.results import as_markdown
 from tests.helpers import DATA, read_csv, read_json
 
 FORMAT_1 = DATA / "format-1"
@@ -38,7 +38,7 @@ def answer_of(path):
         return Translator.load(path).to_real(crop)[:, ::8, ::8]
     if isinstance(network := load_network(path), GestureNetwork):
         return network.probabilities(100 * torch.arange(9 * 66.0).sin().view(1, 9, 22, 3), torch.tensor([9])).log()
-    if isinstance(network, CropNetwork):
+    if isinstance(network, ColourNetwork):
         found = network(128 + 100 * torch.arange(3072.0).sin().view(1, 32, 32, 3))
         return 1000 * (found if network.has_depth else found.heatmaps).flatten()[::11]
     return network.locate(crop, CropWindow.around(torch.tensor([[0.0, 0, 700]]), torch.tensor([250.0])))

@@ -14,8 +14,8 @@ from torch.overrides import TorchFunctionMode
 
 import datamodules
 from handlab.geometry import distance, render
-from handlab.geometry.draws import Draws
-from handlab.hand.samples import Synthesis
+from handlab.geometry.rng import Rng
+from handlab.hand.synthesis.sampler import Synthesis
 from handlab.methods.awr.training import AWRTraining
 from handlab.methods.base import Phase
 from handlab.methods.cpm.training import CPMTraining
@@ -25,8 +25,8 @@ from handlab.methods.depth_gan.phase import DepthGANPhase
 from handlab.methods.depth_gan.pretrain import GeneratorPretrain
 from handlab.methods.dpn.training import DPNTraining
 from handlab.methods.dsf.alignment import FeatureAlignment
-from handlab.methods.dsf.architecture import Architecture
 from handlab.methods.dsf.finetune import DSFFinetune
+from handlab.methods.dsf.network import Architecture
 from handlab.methods.dsf.pretrain import DSFPretrain
 from handlab.methods.dsf.self_supervision import SelfSupervision
 from handlab.methods.dsf.self_training import SelfTraining
@@ -85,15 +85,15 @@ class Uploads(TorchFunctionMode):
 def as_on_a_gpu(monkeypatch):
     """The two searches are left out: each must read how many candidates it has."""
 
-    def hollow_draws(draws, *keys, device="cpu", share=None):
-        draws.device, draws.generator, draws.share = torch.device(device), None, share
+    def hollow_draws(rng, *keys, device="cpu", share=None):
+        rng.device, rng.generator, rng.share = torch.device(device), None, share
 
     def no_faces(vertices, faces, intrinsics, size):
         return faces.new_empty(len(vertices), *size), vertices.new_empty(len(vertices), *size)
 
     monkeypatch.setattr(render, "visible_faces", no_faces)
     monkeypatch.setattr(distance, "nearest_faces", lambda points, vertices, faces, parts, _: parts)
-    monkeypatch.setattr(Draws, "__init__", hollow_draws)
+    monkeypatch.setattr(Rng, "__init__", hollow_draws)
     monkeypatch.setattr(DeformConv2d, "forward", torchvision.ops.DeformConv2d.forward)
     monkeypatch.setattr(DepthGANPhase, "descend", lambda phase, loss, *_: loss.backward())
     for name, value in {"is_logging_step": False, "iteration": 5, "iterations": 10}.items():
@@ -110,6 +110,8 @@ def test_a_training_step_never_waits_for_the_host(kind, request):
     )
     phase._trainer = SimpleNamespace(datamodule=data, current_epoch=0, global_rank=0)
     phase.configure_model()
+    if hasattr(data, "crop_size"):
+        data.crop_size = phase.network.architecture.crop_size
     batch = move_data_to_device(next(iter(data.train_dataloader())), "meta")
     if sampler := getattr(phase, "sampler", None):
         sampler.bank, sampler.palm_to_camera = move_data_to_device((sampler.bank, sampler.palm_to_camera), "meta")

@@ -7,11 +7,11 @@ import pytest
 import torch
 
 from datamodules import HumanEvaDataModule, HumanEvaTriplesDataModule, MPIIDataModule
-from datamodules.humaneva_files import Download
-from datamodules.humaneva_mocap import read_points
+from datamodules.multiview.humaneva_files import Download
+from datamodules.multiview.humaneva_mocap import read_points
 from datamodules.simulate.humaneva import write_points
 from handlab.errors import InputError
-from handlab.methods.heatmaps.crop_network import Decoding
+from handlab.methods.heatmaps.colour_network import Decoding
 from handlab.methods.optimisation import Optimisation
 from handlab.methods.stored import read_stored
 from handlab.methods.tripose.labelling import PseudoLabelling
@@ -36,7 +36,8 @@ def teacher():
 
 def label_with_a_perfect_teacher(root, teacher, out, cameras="known"):
     """Its detections are the true joints, but for one wrist that it finds in the wrong place in one view."""
-    (truth := HumanEvaDataModule(root=root)).cut_crops(32, 1.25)
+    truth = HumanEvaDataModule(root=root)
+    truth.crop_size, truth.padding = 32, 1.25
     joints_uv = torch.stack(
         [torch.from_numpy(crop.joints_uvd[:, :2]) for crop in map(truth.crops("train").__getitem__, range(72))]
     )

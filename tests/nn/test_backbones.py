@@ -11,7 +11,7 @@ from torch import nn
 from handlab.errors import InputError
 from handlab.nn.attention import SelectiveKernelUnit, ShuffleAttention
 from handlab.nn.depthwise import with_fast_depthwise
-from handlab.nn.packing import can_be_packed, packed
+from handlab.nn.fusing import can_be_fused, fuse_for_inference
 from handlab.nn.trunks import backbone
 
 
@@ -50,7 +50,7 @@ def test_the_selective_kernel_unit_equals_timms():
 )
 def test_a_fast_depthwise_convolution_equals_the_plain_one(kernel, stride, padding, dilation):
     plain, features = nn.Conv2d(4, 4, kernel, stride, padding, dilation, groups=4), torch.randn(2, 4, 7, 10)
-    fast, expected = with_fast_depthwise(deepcopy(plain)), plain(features.requires_grad_())
+    fast, expected = with_fast_depthwise(nn.Sequential(deepcopy(plain)))[0], plain(features.requires_grad_())
     with torch.autocast("cpu"):
         found = fast(features)
     torch.testing.assert_close(found, expected)
@@ -79,10 +79,10 @@ def test_a_packed_backbone_gives_the_same_maps(name):
     for norm in (layer for layer in network.modules() if isinstance(layer, nn.BatchNorm2d)):
         norm.momentum, norm.weight.data, norm.bias.data = 1, norm.weight.uniform_(0.5, 1), norm.bias.normal_(0, 0.2)
     network(images)
-    assert can_be_packed(name)
-    torch.testing.assert_close(packed(network)(images), network.eval()(images), atol=2e-3, rtol=1e-3)
+    assert can_be_fused(name)
+    torch.testing.assert_close(fuse_for_inference(network)(images), network.eval()(images), atol=2e-3, rtol=1e-3)
 
 
 @pytest.mark.parametrize("name", ["tf_efficientnet_b0", "resnetv2_50", "resnet50_gn", "efficientnet_b0_g8_gn"])
 def test_other_backbones_are_not_packed(name):
-    assert not can_be_packed(name)
+    assert not can_be_fused(name)

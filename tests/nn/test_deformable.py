@@ -4,8 +4,8 @@ import torch.nn.functional as F
 import torchvision
 from hypothesis import given, strategies
 
+from handlab.methods.dpn.network import ModulatedDeformConv
 from handlab.nn import DeformConv2d
-from handlab.nn.deformable import ModulatedDeformConv
 from tests.helpers import seeds
 
 pairs = strategies.tuples(strategies.integers(1, 3), strategies.integers(1, 3))

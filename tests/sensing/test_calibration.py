@@ -8,8 +8,7 @@ from hypothesis import given, strategies
 
 from handlab.errors import InputError
 from handlab.sensing.cameras import Camera, as_camera
-from handlab.sensing.frames import cleaned
-from handlab.sensing.lenses import to_pixels, undistorted
+from handlab.sensing.depth import cleaned, to_pixels, undistorted
 from tests.helpers import DATA
 
 OPEN3D = '{\n\t"height" : 480,\n\t"intrinsic_matrix" : [580.5, 0, 0, 0, 581, 0, 319.5, 241.25, 1],\n\t"width" : 640\n}'

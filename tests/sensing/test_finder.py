@@ -1,19 +1,19 @@
 import numpy as np
 import pytest
 
-from datamodules import nyu_files
+from datamodules.depth import nyu
 from handlab.sensing.cameras import PRESETS
-from handlab.sensing.finder import find_hand
-from handlab.sensing.frames import read_depth
+from handlab.sensing.depth import read_depth
+from handlab.sensing.detector import find_hand
 
 
 def first_frame(root):
-    return nyu_files.read_frame(root / "train" / nyu_files.frame_name(0, 0))
+    return nyu.read_frame(root / "train" / nyu.frame_name(0, 0))
 
 
 def test_finds_the_hand_in_front_of_a_body(nyu_root):
-    for row, joints in enumerate(nyu_files.read_joints(nyu_root / "train")[0]):
-        centre = find_hand(*nyu_files.read_frame(nyu_root / "train" / nyu_files.frame_name(0, row)))
+    for row, joints in enumerate(nyu.read_joints(nyu_root / "train")[0]):
+        centre = find_hand(*nyu.read_frame(nyu_root / "train" / nyu.frame_name(0, row)))
         assert np.linalg.norm(centre - joints.mean(0)) < 45
 
 

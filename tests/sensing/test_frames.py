@@ -7,15 +7,15 @@ from PIL import Image
 
 from handlab.errors import InputError
 from handlab.sensing.cameras import PRESETS, as_camera
-from handlab.sensing.frames import as_millimetres
-from handlab.sensing.recordings import Frame
+from handlab.sensing.depth import as_millimetres
+from handlab.sensing.recordings import FrameFile
 
 DEPTH = np.arange(600, 600 + 16 * 20, dtype=np.uint16).reshape(16, 20) * (np.arange(20) != 3).astype(np.uint16)
 PACKED = np.stack([0 * DEPTH, DEPTH >> 8, DEPTH & 255], axis=-1).astype(np.uint8)
 
 
 def read_depth(path, **options):
-    return Frame(path.name, path).read(**options)
+    return FrameFile(path.name, path).read(**options)
 
 
 def saved(name, array):

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from handlab.errors import InputError
-from handlab.sensing.recordings import list_frames, read_frames
+from handlab.sensing.recordings import list_frames, read_pixels
 
 STACK = (600 + np.arange(11 * 20 * 24).reshape(11, 20, 24) % 997).astype(np.uint16)
 
@@ -40,7 +40,7 @@ def test_a_stack_reads_the_same_however_it_was_saved(name):
     WAYS[name](name)
     frames = list_frames(Path(name))
     assert [frame.name for frame in frames] == [f"{name}#{number}" for number in range(11)]
-    np.testing.assert_allclose(list(read_frames(frames)), STACK, atol=1e-3)
+    np.testing.assert_allclose([frame.read() for frame in frames], STACK, atol=1e-3)
     np.testing.assert_allclose(frames[10].read(), STACK[10], atol=1e-3)
 
 
@@ -53,14 +53,15 @@ def test_a_folder_is_in_natural_order_without_strays():
     write_hdf5("imu.h5", {"gyro": np.zeros((500, 3))})
     frames = list_frames(Path())
     assert [frame.name for frame in frames] == ["F2.PNG", "f3.npy#0", "f3.npy#1", "f10.png", "take/f1.npy"]
-    assert [isinstance(frame, InputError) for frame in read_frames(frames)] == [True, False, False, True, True]
+    assert [isinstance(frame, InputError) for frame in read_pixels(frames)] == [True, False, False, True, True]
 
 
 def test_one_bad_frame_of_a_stack_spoils_no_other():
     np.save("a.npy", STACK * np.array([1, 50, *[1] * 9])[:, None, None])
-    first, second, third, *_ = read_frames(list_frames(Path("a.npy")))
-    assert "a.npy#1" in str(second)
-    np.testing.assert_array_equal([first, third], STACK[[0, 2]])
+    first, second, third, *_ = list_frames(Path("a.npy"))
+    with pytest.raises(InputError, match=r"a\.npy#1"):
+        second.read()
+    np.testing.assert_array_equal([first.read(), third.read()], STACK[[0, 2]])
 
 
 def declare_a_huge_dataset(name, shape):
@@ -126,4 +127,4 @@ def test_a_take_is_not_passed_over_because_another_is_named_depth():
 def test_a_pgm_keeps_its_values_whatever_its_declared_range(largest):
     Path("a.PGM").write_bytes(b"P5\n24 20\n%d\n" % largest + STACK[0].astype(">u2").tobytes())
     Path("b.pgm").write_text(f"P2\n24 20\n{largest}\n" + " ".join(map(str, STACK[0].ravel())) + "\n")
-    np.testing.assert_array_equal(list(read_frames(list_frames(Path()))), STACK[[0, 0]])
+    np.testing.assert_array_equal(list(read_pixels(list_frames(Path()))), STACK[[0, 0]])

@@ -7,14 +7,14 @@ from torch import Tensor
 
 from handlab.codecs import OffsetCodec
 from handlab.geometry import CropWindow
-from handlab.methods.pose_network import PoseNetwork
+from handlab.methods.depth_network import DepthNetwork
 from handlab.nn import Decoder, ResNetEncoder
-from handlab.nn.dense import DenseSizes, depth_stem, offset_head
+from handlab.nn.dense import DenseArchitecture, depth_stem, offset_head
 from handlab.skeletons import Skeleton
 
 
 @dataclass(frozen=True)
-class AWRArchitecture(DenseSizes):
+class AWRArchitecture(DenseArchitecture):
     """The defaults are ResNet-18's. ResNet-50 has `bottleneck` and blocks of 3, 4, 6 and 3.
 
     Attributes:
@@ -26,7 +26,7 @@ class AWRArchitecture(DenseSizes):
     reach: float = 1.0
 
 
-class AWRNetwork(PoseNetwork):
+class AWRNetwork(DepthNetwork):
     """From (B, S, S) normalised crops to maps, laid out as `OffsetCodec` says."""
 
     method, sizes = "awr", AWRArchitecture

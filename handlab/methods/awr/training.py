@@ -1,5 +1,6 @@
 """AWR's one phase."""
 
+import torch
 from torch import Tensor
 
 from handlab.batches import DepthBatch
@@ -7,7 +8,7 @@ from handlab.methods.augmentation import CropAugmentation
 from handlab.methods.awr.network import AWRArchitecture, AWRNetwork
 from handlab.methods.optimisation import Optimisation
 from handlab.methods.supervised import SupervisedPhase
-from handlab.methods.terms import huber, weighted
+from handlab.methods.terms import filled, huber, weighted
 
 
 class AWRTraining(SupervisedPhase):
@@ -22,6 +23,7 @@ class AWRTraining(SupervisedPhase):
         optimisation: Learning rate and schedule.
     """
 
+    kind = AWRNetwork
     network: AWRNetwork
 
     def __init__(
@@ -33,14 +35,17 @@ class AWRTraining(SupervisedPhase):
         augmentation: CropAugmentation = CropAugmentation(scale=0.1),
         optimisation: Optimisation = Optimisation(weight_decay=0, drop_at=0.75),
     ) -> None:
-        super().__init__(AWRNetwork, network, weights, augmentation, optimisation)
+        super().__init__(network, weights, augmentation, optimisation)
         self.pixel, self.joint = pixel, joint
 
     def training_step(self, batch: DepthBatch, batch_index: int) -> Tensor:
-        crop, window, joints_xyz = self.labelled_crops(batch, self.step_draws(batch_index))
+        crop, window, joints_xyz = self.labelled_crops(batch, self.step_rng(batch_index))
         codec, joints_uvd, maps = self.network.codec, window.xyz_to_uvd(joints_xyz), self.network(crop)
+        is_gap, decoded = joints_uvd[..., 0].isnan(), codec.decode(maps, crop)
+        gaps = torch.cat([is_gap.repeat_interleave(3, 1), is_gap], 1)[..., None, None]
+        targets = maps.detach().where(gaps, codec.encode(joints_uvd.nan_to_num(), crop))
         terms = weighted(
-            pixel=(self.pixel, lambda: huber(maps, codec.encode(joints_uvd, crop))),
-            joint=(self.joint, lambda: huber(codec.decode(maps, crop), joints_uvd)),
+            pixel=(self.pixel, lambda: huber(maps, targets)),
+            joint=(self.joint, lambda: huber(decoded, filled(joints_uvd, decoded))),
         )
         return self.total_loss(terms)

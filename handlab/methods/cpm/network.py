@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from handlab.methods.heatmaps.network import HeatmapNetwork, MachineSizes, Maps
+from handlab.methods.heatmaps.network import HeatmapNetwork, Maps, PoseMachineArchitecture
 from handlab.nn.stages import Cascade, opening_stage, refining_stage
 from handlab.skeletons import HAND21
 
 
 @dataclass(frozen=True)
-class CPMArchitecture(MachineSizes):
+class CPMArchitecture(PoseMachineArchitecture):
     """The defaults are the published ones."""
 
     stages: int = 6

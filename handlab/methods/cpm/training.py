@@ -1,7 +1,7 @@
 """CPM's one phase."""
 
 from handlab.methods.cpm.network import CPM, CPMArchitecture
-from handlab.methods.heatmaps.crop_network import Decoding
+from handlab.methods.heatmaps.colour_network import Decoding
 from handlab.methods.heatmaps.phase import PAPERS_CHOICE, HeatmapPhase
 from handlab.methods.optimisation import Optimisation
 

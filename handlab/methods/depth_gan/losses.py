@@ -1,4 +1,4 @@
-"""What holds a generated image to the real one of its pose, and to the look of real images."""
+"""The depth GAN's losses: pose, reconstruction, adversarial and style."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -111,5 +111,4 @@ class StyleLoss(nn.Module):
 def _gram(features: Tensor) -> Tensor:
     """The sums are scaled before they are rounded, or float16 would overflow."""
     pixels = features.permute(0, 2, 3, 1).flatten(1, 2)
-    gram = torch.baddbmm(pixels.new_zeros(()), pixels.detach().mT, pixels, beta=0, alpha=1 / pixels[0].numel()).float()
-    return gram + (gram - gram.detach()).mT  # it is symmetric, so one product gives both factors' gradients
+    return torch.baddbmm(pixels.new_zeros(()), pixels.mT, pixels, beta=0, alpha=1 / pixels[0].numel()).float()

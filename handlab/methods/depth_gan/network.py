@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from handlab.distributed import Share, whole_batch
 from handlab.errors import InputError, require_positive
 from handlab.geometry import CropWindow
-from handlab.geometry.draws import Draws
 from handlab.geometry.precision import full_precision
-from handlab.methods.pose_network import PoseNetwork
+from handlab.geometry.rng import Rng
+from handlab.methods.depth_network import DepthNetwork
 from handlab.methods.stored import StoredNetwork
 from handlab.skeletons import Skeleton
 
@@ -107,8 +107,8 @@ class Generator(nn.Module):
         nn.init.constant_(self.output.get_parameter("bias"), _NEAR_BACKGROUND)
         self.register_buffer("placement", torch.zeros(4))
 
-    def forward(self, joints_xyz: Tensor, draws: Draws) -> Tensor:
-        code = torch.cat([joints_xyz.flatten(1), draws.normal(1, len(joints_xyz), self.noise_size)], dim=1)
+    def forward(self, joints_xyz: Tensor, rng: Rng) -> Tensor:
+        code = torch.cat([joints_xyz.flatten(1), rng.normal(1, len(joints_xyz), self.noise_size)], dim=1)
         features = self.from_pose(code).contiguous(memory_format=torch.channels_last)
         return self.output(self.body(features))[:, 0].float().tanh()
 
@@ -166,7 +166,7 @@ class ResNetHand(nn.Module):
         return full_precision(self.output)(self.body(features)).unflatten(1, (-1, 3))
 
 
-class DepthGAN(PoseNetwork):
+class DepthGAN(DepthNetwork):
     """All four parts. Finding joints takes only the stem and the regressor.
 
     Attributes:
@@ -192,8 +192,8 @@ class DepthGAN(PoseNetwork):
     def locate(self, crop: Tensor, window: CropWindow) -> Tensor:
         return self.regressor(self.features(crop))
 
-    def facts(self) -> dict[str, Any]:
-        return super().facts() | {"look": self.look}
+    def metadata(self) -> dict[str, Any]:
+        return super().metadata() | {"look": self.look}
 
     @classmethod
     def rebuilt(cls, architecture: GANArchitecture, stored: StoredNetwork) -> Self:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from handlab.methods.heatmaps.network import HeatmapNetwork, MachineSizes, Maps, Trunk
-from handlab.nn.deformable import ModulatedDeformConv
+from handlab.methods.heatmaps.network import HeatmapNetwork, Maps, PoseMachineArchitecture, Trunk
+from handlab.nn import DeformConv2d
 from handlab.nn.stages import Cascade, map_head, plain, stack
 from handlab.skeletons import HAND21
 
 
 @dataclass(frozen=True)
-class DPNArchitecture(MachineSizes):
+class DPNArchitecture(PoseMachineArchitecture):
     """The defaults come within 1% of the published size.
 
     Attributes:
@@ -26,6 +26,21 @@ class DPNArchitecture(MachineSizes):
     depth: int = 7
     stages: int = 4
     deformable: bool = True
+
+
+class ModulatedDeformConv(nn.Module):
+    """A 3 x 3 convolution that predicts where its taps lie and how much each counts. It starts as an ordinary one."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.taps = nn.Conv2d(inputs, 3 * 9, 3, padding=1)  # the offsets' and the mask's convolutions, as one
+        self.convolution = DeformConv2d(inputs, outputs, 3, padding=1)
+        for parameter in self.taps.parameters():
+            nn.init.zeros_(parameter)
+
+    def forward(self, features: Tensor) -> Tensor:
+        offset, mask = self.taps(features).split([2 * 9, 9], dim=1)
+        return self.convolution(features, offset, 2 * mask.sigmoid())
 
 
 class DPN(HeatmapNetwork):

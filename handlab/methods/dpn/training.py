@@ -2,7 +2,7 @@
 
 from handlab.batches import ImageBatch
 from handlab.methods.dpn.network import DPN, DPNArchitecture
-from handlab.methods.heatmaps.crop_network import Decoding
+from handlab.methods.heatmaps.colour_network import Decoding
 from handlab.methods.heatmaps.network import Maps
 from handlab.methods.heatmaps.phase import PAPERS_CHOICE, HeatmapPhase
 from handlab.methods.optimisation import Optimisation

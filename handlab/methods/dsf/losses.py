@@ -9,8 +9,8 @@ from torch import Tensor
 
 from handlab.geometry import CropWindow
 from handlab.hand import HandMesh
-from handlab.hand.samples import RenderedHands
-from handlab.hand.spheres import HandSpheres
+from handlab.hand.model.spheres import HandSpheres
+from handlab.hand.synthesis.sampler import RenderedHands
 from handlab.methods.dsf.network import DSFNetwork, Estimate
 from handlab.methods.terms import Terms, huber, summed, weighted
 

@@ -1,6 +1,7 @@
 """DSF's dual-branch network, with its optional refinement stage."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self, cast
 
 import torch
@@ -8,19 +9,41 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from handlab.codecs import OffsetCodec
+from handlab.errors import InputError
 from handlab.geometry import CropWindow
 from handlab.geometry.render import Renderer
 from handlab.hand import HandAssets, HandModel, open_hand
-from handlab.hand.banks import PROCEDURAL
-from handlab.methods.dsf.architecture import Architecture
+from handlab.hand.synthesis.banks import PROCEDURAL
+from handlab.methods.depth_network import DepthNetwork
 from handlab.methods.dsf.parameter_heads import FittedHand, GuidedHead, LinearHead
-from handlab.methods.pose_network import PoseNetwork
 from handlab.methods.stored import StoredNetwork
 from handlab.nn import Decoder, ResNetEncoder, conv_block
-from handlab.nn.dense import depth_stem, offset_head
+from handlab.nn.dense import DenseArchitecture, depth_stem, offset_head
 from handlab.skeletons import HAND21
 
 _MAP_CHANNELS = 4 * len(HAND21.joints)
+
+
+@dataclass(frozen=True)
+class Architecture(DenseArchitecture):
+    """The defaults are the paper's one-stage network.
+
+    Attributes:
+        guided: The model-parameter branch also reads the pixel-wise branch's joints.
+        stages: 2 adds the refinement stage.
+        remap: Show the refinement stage the first stage's hand model, re-parameterised as maps.
+        surface_joints: Regress the hand model's joints from its posed vertices.
+    """
+
+    guided: bool = False
+    stages: int = 1
+    remap: bool = True
+    surface_joints: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.stages < 1:
+            raise InputError("network.stages must be at least 1.")
 
 
 class Estimate(NamedTuple):
@@ -56,14 +79,14 @@ class Stage(nn.Module):
         return decoded, self.map_head(decoded), pyramid[-1].mean((2, 3))
 
 
-class DSFNetwork(PoseNetwork):
+class DSFNetwork(DepthNetwork):
     """From normalised depth crops of right hands to joints and meshes.
 
     Args:
         architecture: The paper's by default.
         assets: The hand to predict; the open hand by default.
         cube_mm: The cube that the network is trained for, kept so that a stored network can be fed.
-        renderer: Draws the hand model for the refinement stage and for the losses.
+        renderer: Rng the hand model for the refinement stage and for the losses.
 
     Attributes:
         pose_sources: Where the poses of the hands that it was trained on came from.
@@ -136,8 +159,8 @@ class DSFNetwork(PoseNetwork):
         """In xyz. A guided hand model has seen the pixel-wise joints and improves on them; an unguided one trails."""
         return estimate.hand.mesh.joints if self.architecture.guided else window.uvd_to_xyz(estimate.joints_uvd)
 
-    def facts(self) -> dict[str, Any]:
-        return super().facts() | {"pose_sources": self.pose_sources, "trainings": self.trainings}
+    def metadata(self) -> dict[str, Any]:
+        return super().metadata() | {"pose_sources": self.pose_sources, "trainings": self.trainings}
 
     @classmethod
     def rebuilt(cls, architecture: Architecture, stored: StoredNetwork) -> Self:

@@ -1,4 +1,4 @@
-"""What DSF's pose-training phases share: the network, rendered batches and scoring."""
+"""The base of DSF's pose-training phases: the network, rendered batches and scoring."""
 
 from functools import cached_property
 from typing import Any
@@ -9,25 +9,24 @@ from torch import Tensor
 from handlab.batches import DepthBatch
 from handlab.errors import InputError
 from handlab.geometry import CropWindow
-from handlab.geometry.draws import Draws
 from handlab.geometry.precision import full_precision
 from handlab.geometry.render import Renderer
+from handlab.geometry.rng import Rng
 from handlab.hand import open_hand, read_mano
-from handlab.hand.parts import HandParts
-from handlab.hand.samples import HandSampler, RenderedHands, Synthesis
-from handlab.hand.variety import with_wider_shapes
+from handlab.hand.model.parts import HandParts
+from handlab.hand.model.shapes import with_wider_shapes
+from handlab.hand.synthesis.sampler import HandSampler, RenderedHands, Synthesis
 from handlab.methods.augmentation import plain_crops
 from handlab.methods.base import Phase
-from handlab.methods.dsf.architecture import Architecture
 from handlab.methods.dsf.losses import SupervisedWeights, rendered_terms
-from handlab.methods.dsf.network import DSFNetwork, Estimate
+from handlab.methods.dsf.network import Architecture, DSFNetwork, Estimate
 from handlab.methods.dsf.translator import Translator
 from handlab.methods.optimisation import Optimisation
 from handlab.methods.terms import Terms
 from handlab.metrics import FrameMeans, mesh_fit
 from handlab.metrics.depth_scores import JointScores
 from handlab.nn.freezing import frozen
-from handlab.skeletons import HAND21, SKELETONS, Skeleton
+from handlab.skeletons import HAND21, Skeleton
 
 
 class DSFPhase(Phase):
@@ -47,6 +46,7 @@ class DSFPhase(Phase):
     """
 
     network: DSFNetwork
+    needs_pretraining = True
 
     def __init__(
         self,
@@ -94,19 +94,23 @@ class DSFPhase(Phase):
         network = self.network
         return HandSampler(network.hand, self.synthesis, network.crop_size, network.aimed, network.renderer)
 
+    def on_fit_start(self) -> None:
+        if self.needs_pretraining and not (self.is_pretrained or self.trainer.ckpt_path):
+            raise InputError(f"{type(self).__name__} starts from a pre-trained network: give --model.weights.")
+
     def on_train_start(self) -> None:
         self.network.trainings += 1
         if self.sampler.bank.source not in self.network.pose_sources:
             self.network.pose_sources.append(self.sampler.bank.source)
 
-    def render(self, count: int, draws: Draws) -> tuple[RenderedHands, Tensor]:
+    def render(self, count: int, rng: Rng) -> tuple[RenderedHands, Tensor]:
         """New hands, and the crops of them that the network is to be shown."""
-        hands = self.sampler(count, draws)
+        hands = self.sampler(count, rng)
         return hands, hands.crop if self.translator is None else self.translator(hands.crop)
 
-    def learn_from_renders(self, count: int, draws: Draws) -> tuple[Terms, list[Estimate], CropWindow]:
+    def learn_from_renders(self, count: int, rng: Rng) -> tuple[Terms, list[Estimate], CropWindow]:
         """Render hands and run the network: the supervised terms, the estimates and the crops' cameras."""
-        hands, shown = self.render(count, draws)
+        hands, shown = self.render(count, rng)
         return *rendered_terms(self.network, hands, shown, self.supervised), hands.window
 
     @full_precision  # so that a score does not depend on the hardware or on the batch
@@ -132,8 +136,7 @@ class DSFPhase(Phase):
             self.volume_scores.update(self.parts.self_intersection_cm3(vertices), sample=batch.sample)
         if batch.joints_xyz_mm is None or batch.skeleton is None:
             return {}
-        skeleton = SKELETONS[batch.skeleton]
-        return self._score_joints(estimate, window, batch.joints_xyz_mm, skeleton, batch.view, batch.sample)
+        return self._score_joints(estimate, window, batch.joints_xyz_mm, batch.skeleton, batch.view, batch.sample)
 
     def _score_joints(
         self, estimate: Estimate, window: CropWindow, truth: Tensor, skeleton: Skeleton, view: Tensor, sample: Tensor

@@ -11,10 +11,10 @@ from handlab.errors import require_positive
 from handlab.geometry import CropWindow, squared_distance_to_mesh
 from handlab.geometry.constants import constant, picked
 from handlab.geometry.crops import BACKGROUND, foreground, pixel_centres
-from handlab.geometry.draws import Draws
 from handlab.geometry.precision import full_precision
+from handlab.geometry.rng import Rng
 from handlab.hand import HandMesh
-from handlab.hand.spheres import BONES, PALM, HandSpheres
+from handlab.hand.model.spheres import BONES, PALM, HandSpheres
 from handlab.methods.dsf import losses
 from handlab.methods.dsf.losses import SupervisedWeights
 from handlab.methods.dsf.network import DSFNetwork, Estimate
@@ -106,13 +106,11 @@ class RealLosses:
         self.network, self.spheres, self.settings, self.distillation = network, spheres, settings, distillation
 
     @full_precision
-    def __call__(
-        self, estimates: list[Estimate], crop: Tensor, window: CropWindow, draws: Draws
-    ) -> tuple[Terms, Tensor]:
+    def __call__(self, estimates: list[Estimate], crop: Tensor, window: CropWindow, rng: Rng) -> tuple[Terms, Tensor]:
         """The weighted terms summed over the stages, and the share of joints that M2P accepts."""
         *students, teacher = estimates
         radii_mm = losses.sphere_radii_mm(self.spheres, teacher.hand.mesh, window)
-        evidence = self.gather_evidence(teacher, radii_mm, crop, window, draws)
+        evidence = self.gather_evidence(teacher, radii_mm, crop, window, rng)
         misfit = self.misfit(teacher.hand.mesh, evidence, window)
         accepted = self.accepted_joints(misfit, evidence)
 
@@ -137,7 +135,7 @@ class RealLosses:
 
     @torch.no_grad()
     def gather_evidence(
-        self, estimate: Estimate, radii_mm: Tensor, crop: Tensor, window: CropWindow, draws: Draws
+        self, estimate: Estimate, radii_mm: Tensor, crop: Tensor, window: CropWindow, rng: Rng
     ) -> Evidence:
         low, high = estimate.hand.mesh.joints.aminmax(dim=1)
         before, after = constant([_BOX_BEFORE_MM, _BOX_AFTER_MM], crop)[:, None] / window.unit_mm[:, 0]
@@ -146,7 +144,7 @@ class RealLosses:
 
         # The largest random keys are a draw without replacement; background gets the smallest.
         size, depth = crop.shape[-1], crop.flatten(1)
-        keys = draws.uniform(1, 2, *depth.shape) * foreground(depth)
+        keys = rng.uniform(1, 2, *depth.shape) * foreground(depth)
         keys, pixel = keys.topk(min(self.settings.points, size * size), sorted=False)
         grid = pixel_centres(size, crop.device)
         points = window.uvd_to_xyz(torch.stack([grid[pixel % size], grid[pixel // size], depth.gather(1, pixel)], -1))

@@ -12,11 +12,11 @@ from handlab.distributed import own_rows, whole_batch
 from handlab.errors import InputError
 from handlab.geometry import CropWindow
 from handlab.geometry.crops import foreground, nearest_around
-from handlab.geometry.draws import Draws
 from handlab.geometry.precision import full_precision
 from handlab.geometry.render import Renderer
+from handlab.geometry.rng import Rng
 from handlab.hand import HandModel, open_hand, read_mano
-from handlab.hand.samples import HandSampler, RenderedHands, Synthesis
+from handlab.hand.synthesis.sampler import HandSampler, RenderedHands, Synthesis
 from handlab.methods.augmentation import CropAugmentation, plain_crops
 from handlab.methods.base import Phase
 from handlab.methods.dsf.losses import SupervisedWeights, rendered_terms
@@ -107,9 +107,9 @@ class DSFTranslation(Phase):
     def training_step(self, batch: DepthBatch, batch_index: int) -> Tensor:
         """One backward pass serves all four networks, as CycleGAN judges the fakes from before the generators' step."""
         self.require_frames(batch)
-        draws, nets = self.step_draws(batch_index), self.network
-        hands = self.sampler(len(batch.depth_mm), draws)
-        real, window = self.augmentation.crops(batch, nets.architecture.crop_size, nets.architecture.aimed, draws)
+        rng, nets = self.step_rng(batch_index), self.network
+        hands = self.sampler(len(batch.depth_mm), rng)
+        real, window = self.augmentation.crops(batch, nets.architecture.crop_size, nets.architecture.aimed, rng)
         rendered = hands.crop
         fake_real, kept_real = self._translated(nets.to_real, rendered, real)
         fake_rendered, kept_rendered = self._translated(nets.to_rendered, real, rendered)
@@ -122,12 +122,12 @@ class DSFTranslation(Phase):
         terms = weighted(
             cycle=(self.losses.cycle, lambda: distance(nets.to_real(fake_rendered), nets.to_rendered(fake_real))),
             identity=(self.losses.identity, lambda: distance(kept_real, kept_rendered)),
-            consistency=(self.losses.consistency, lambda: depth_consistency(rendered, fake_real, draws)),
+            consistency=(self.losses.consistency, lambda: depth_consistency(rendered, fake_real, rng)),
         )
         terms |= self._task_terms(hands, fake_real, real, window, fake_rendered)
         domains = ((nets.real_critic, real, fake_real), (nets.rendered_critic, rendered, fake_rendered))
         judging = [
-            _judged(critic, genuine, 1) + _judged(critic, replay.exchange(fake.detach(), draws), 0)
+            _judged(critic, genuine, 1) + _judged(critic, replay.exchange(fake.detach(), rng), 0)
             for (critic, genuine, fake), replay in zip(domains, self._replays, strict=True)
         ]
         return self.total_loss({"adversarial": fooling, **terms, "critics": (judging[0] + judging[1]) / 2})
@@ -202,10 +202,10 @@ def consistency_masks(rendered: Tensor, translated: Tensor) -> tuple[Tensor, Ten
     return foreground(rendered) & foreground(translated), ~foreground(nearest_around(rendered))
 
 
-def depth_consistency(rendered: Tensor, translated: Tensor, draws: Draws) -> Tensor:
+def depth_consistency(rendered: Tensor, translated: Tensor, rng: Rng) -> Tensor:
     inner, outer = consistency_masks(rendered, translated)
     change = (translated - rendered).abs()
-    return masked_mean(change, inner & draws.chance(_CHECKED_SHARE, *inner.shape)) + masked_mean(change, outer)
+    return masked_mean(change, inner & rng.chance(_CHECKED_SHARE, *inner.shape)) + masked_mean(change, outer)
 
 
 def _judged(critic: Critic, crops: Tensor, target: float) -> Tensor:
@@ -218,16 +218,16 @@ class _Replay:
     def __init__(self) -> None:
         self.kept: Tensor | None = None
 
-    def exchange(self, fakes: Tensor, draws: Draws) -> Tensor:
+    def exchange(self, fakes: Tensor, rng: Rng) -> Tensor:
         """Every device keeps the same store, of the whole batch's fakes."""
-        return own_rows(self._exchanged(whole_batch(fakes, draws.share), draws.unshared()), draws.share)
+        return own_rows(self._exchanged(whole_batch(fakes, rng.share), rng.unshared()), rng.share)
 
-    def _exchanged(self, fakes: Tensor, draws: Draws) -> Tensor:
+    def _exchanged(self, fakes: Tensor, rng: Rng) -> Tensor:
         """Once the store is full, each fake has an even chance of changing places with an earlier one."""
         if self.kept is None or len(self.kept) < max(_REPLAYED, len(fakes)):
             self.kept = fakes.clone() if self.kept is None else torch.cat([self.kept, fakes])
             return fakes
-        slots = draws.uniform(0, 1, len(self.kept)).topk(len(fakes)).indices
-        swapped, earlier = draws.chance(0.5, len(fakes), 1, 1), self.kept[slots]
+        slots = rng.uniform(0, 1, len(self.kept)).topk(len(fakes)).indices
+        swapped, earlier = rng.chance(0.5, len(fakes), 1, 1), self.kept[slots]
         self.kept[slots] = torch.where(swapped, fakes, earlier)
         return torch.where(swapped, earlier, fakes)

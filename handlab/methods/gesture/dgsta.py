@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from handlab.errors import InputError, require_positive
 from handlab.gestures import Classes
 from handlab.methods.gesture.network import JOINTS, PALM, GestureNetwork, frames_at
-from handlab.nn.dropout import PooledDropout
 
 MM_PER_UNIT = 1000
 
@@ -56,7 +55,7 @@ class AttentionBlock(nn.Module):
         self.sizes, inner = sizes, sizes.heads * sizes.head_width
         self.query, self.key, self.value = (nn.Linear(sizes.width, inner) for _ in range(3))
         self.output, self.norm = nn.Linear(inner, sizes.width), _Norm(sizes.width)
-        self.dropout = PooledDropout(sizes.dropout)
+        self.dropout = nn.Dropout(sizes.dropout)
         for layer in (self.query, self.key, self.value, self.output):
             nn.init.xavier_uniform_(layer.weight)
         phases = torch.arange(tokens)[:, None] * 1e-4 ** (torch.arange(0, sizes.width, 2) / sizes.width)
@@ -88,7 +87,7 @@ class DGSTA(GestureNetwork):
     def __init__(self, architecture: DGSTAArchitecture, is_sheared: bool = True) -> None:
         super().__init__(architecture, is_sheared)
         width, tokens = architecture.width, architecture.frames * JOINTS
-        self.stem = nn.Sequential(nn.Linear(3, width), nn.ReLU(), _Norm(width), PooledDropout(architecture.dropout))
+        self.stem = nn.Sequential(nn.Linear(3, width), nn.ReLU(), _Norm(width), nn.Dropout(architecture.dropout))
         self.spatial, self.temporal = AttentionBlock(architecture, JOINTS), AttentionBlock(architecture, tokens)
         self.classifier = nn.Linear(width, architecture.classes)
         frame = torch.arange(tokens) // JOINTS

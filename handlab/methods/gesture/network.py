@@ -1,4 +1,4 @@
-"""What every gesture network offers."""
+"""The base of gesture networks."""
 
 from abc import ABC, abstractmethod
 from typing import Any, Self
@@ -28,7 +28,7 @@ class GestureNetwork(Network, ABC):
     def probabilities(self, joints_xyz_mm: Tensor, length: Tensor) -> Tensor:
         """(B, classes) for (B, T, 22, 3) padded sequences of (B,) frames."""
 
-    def facts(self) -> dict[str, Any]:
+    def metadata(self) -> dict[str, Any]:
         return {"skeleton": SHREC22.name, "is_sheared": self.is_sheared}
 
     @classmethod

@@ -1,4 +1,4 @@
-"""What the gesture networks' phases share: building the network, and scoring it."""
+"""The base of the gesture networks' phases, which builds the network and scores it."""
 
 from typing import Any
 

@@ -35,6 +35,6 @@ class StreamsTraining(GesturePhase):
 
     def training_step(self, batch: SequenceBatch, batch_index: int) -> Tensor:
         sizes = self.network.architecture
-        logits = self.network(*self.variation(batch, sizes.frames, self.step_draws(batch_index)))
+        logits = self.network(*self.variation(batch, sizes.frames, self.step_rng(batch_index)))
         labels = labels_among(sizes.classes, batch.label)[:, None].expand(-1, logits.shape[1])
         return self.total_loss({"gesture": F.cross_entropy(logits.mT, labels, label_smoothing=self.smoothing)})

@@ -6,8 +6,8 @@ import roma
 from torch import Tensor
 
 from handlab.batches import SequenceBatch
-from handlab.geometry.draws import Draws
 from handlab.geometry.precision import full_precision
+from handlab.geometry.rng import Rng
 from handlab.methods.gesture.network import JOINTS, PALM, frames_at
 
 
@@ -36,21 +36,21 @@ class Variation:
     jitter_mm: float = 1.0
 
     @full_precision
-    def __call__(self, batch: SequenceBatch, frames: int, draws: Draws) -> tuple[Tensor, Tensor]:
+    def __call__(self, batch: SequenceBatch, frames: int, rng: Rng) -> tuple[Tensor, Tensor]:
         """(B, frames, 22, 3) in millimetres, about each sequence's own middle, and (B,) durations in frames."""
         count = len(batch.length)
-        steps = (self.pace * draws.field(count, (1, frames), frames / 3)[:, 0]).exp().cumsum(1)
+        steps = (self.pace * rng.field(count, (1, frames), frames / 3)[:, 0]).exp().cumsum(1)
         phase = (steps - steps[:, :1]) / (steps[:, -1:] - steps[:, :1])
-        start, end = draws.uniform(0, self.trim, count, 2).split(1, dim=1)
+        start, end = rng.uniform(0, self.trim, count, 2).split(1, dim=1)
         times = (start + phase * (1 - end - start)) * (batch.length[:, None] - 1)
         joints = frames_at(batch.joints_xyz_mm, batch.length, times)
 
         palm = joints[:, :, PALM, None]
         turn, twist = (
-            roma.rotvec_to_rotmat(draws.normal(degrees, count, 3).deg2rad())
+            roma.rotvec_to_rotmat(rng.normal(degrees, count, 3).deg2rad())
             for degrees in (self.turn_degrees, self.twist_degrees)
         )
-        hand = joints - palm + draws.normal(self.build_mm, count, 1, JOINTS, 3)
-        hand = (hand + draws.normal(self.jitter_mm, *hand.shape)).flatten(1, 2) @ twist @ turn
-        path = (palm - palm.mean(1, keepdim=True))[:, :, 0] * draws.normal(self.reach, count, 1, 3).exp()
-        return hand.view_as(joints) + (path @ turn)[:, :, None], batch.length * draws.normal(self.haste, count).exp()
+        hand = joints - palm + rng.normal(self.build_mm, count, 1, JOINTS, 3)
+        hand = (hand + rng.normal(self.jitter_mm, *hand.shape)).flatten(1, 2) @ twist @ turn
+        path = (palm - palm.mean(1, keepdim=True))[:, :, 0] * rng.normal(self.reach, count, 1, 3).exp()
+        return hand.view_as(joints) + (path @ turn)[:, :, None], batch.length * rng.normal(self.haste, count).exp()

@@ -1,1 +1,1 @@
-"""What the methods that find keypoints in colour crops share."""
+"""Base classes for the methods that find keypoints in colour crops."""

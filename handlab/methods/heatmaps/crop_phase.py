@@ -1,4 +1,4 @@
-"""What the phases of networks that read colour crops share."""
+"""The base of the phases that train on colour crops."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from torch import Tensor
 from handlab.batches import ImageBatch
 from handlab.errors import InputError
 from handlab.methods.base import Phase
-from handlab.methods.heatmaps.crop_network import CropNetwork, CropSizes, Decoding
+from handlab.methods.heatmaps.colour_network import ColourArchitecture, ColourNetwork, Decoding
 from handlab.methods.optimisation import Optimisation
 from handlab.methods.stored import DESCRIPTION_KEY
 
@@ -15,19 +15,19 @@ _BEST_KEY = "best"
 
 
 class CropPhase(Phase):
-    """Builds the network, tells the data how to crop, and keeps the weights that validate best.
+    """Builds the network and keeps the weights that validate best.
 
     Args:
         chosen_by: The validation score, for which higher is better, or None to keep the last weights.
     """
 
-    network: CropNetwork
+    network: ColourNetwork
     batch_type: type = ImageBatch
 
     def __init__(
         self,
-        kind: type[CropNetwork],
-        sizes: CropSizes | None,
+        kind: type[ColourNetwork],
+        sizes: ColourArchitecture | None,
         weights: str | None,
         backbone_weights: str,
         decoding: Decoding | None,
@@ -52,7 +52,6 @@ class CropPhase(Phase):
                 f"{type(self).__name__} needs a --data that gives {self.batch_type.__name__}es of the joints "
                 f"{network.skeleton.name}, and {type(data).__name__} does not."
             )
-        data.cut_crops(network.architecture.crop_size, network.architecture.padding)
 
     def on_train_start(self) -> None:
         self.network.history["checkpoint"] = "last"

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from handlab.codecs import HeatmapCodec
-from handlab.methods.heatmaps.crop_network import CropNetwork, CropSizes
+from handlab.methods.heatmaps.colour_network import ColourArchitecture, ColourNetwork
 from handlab.nn.trunks import HRNetTrunk, UpsampledTrunk, dilated_trunk, vgg_trunk
 
 Trunk = Literal["vgg", "dilated", "hrnet", "nhrnet", "upsampled"]
@@ -23,7 +23,7 @@ _TRUNKS: dict[Trunk, Any] = {
 
 
 @dataclass(frozen=True)
-class MachineSizes(CropSizes):
+class PoseMachineArchitecture(ColourArchitecture):
     """The sizes of a pose machine. The defaults are CPM's.
 
     Attributes:
@@ -56,7 +56,7 @@ class Maps(NamedTuple):
     masks: Tensor | None = None
 
 
-class HeatmapNetwork(CropNetwork):
+class HeatmapNetwork(ColourNetwork):
     def __init__(self, architecture: Any, backbone_weights: str = "random") -> None:
         super().__init__(architecture, backbone_weights)
         self.codec = HeatmapCodec(architecture.map_size, architecture.stride, architecture.sigma)

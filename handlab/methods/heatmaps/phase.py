@@ -6,8 +6,10 @@ from torch import Tensor
 
 from handlab.batches import ImageBatch
 from handlab.geometry.precision import full_precision
+from handlab.methods.heatmaps.colour_network import ColourArchitecture, Decoding
 from handlab.methods.heatmaps.crop_phase import CropPhase
 from handlab.methods.heatmaps.network import HeatmapNetwork, Maps
+from handlab.methods.optimisation import Optimisation
 from handlab.methods.terms import Terms
 from handlab.metrics import PCK
 
@@ -19,9 +21,18 @@ class HeatmapPhase(CropPhase):
 
     network: HeatmapNetwork
 
-    def __init__(self, *settings: Any, scores: PCK | None = None) -> None:
-        super().__init__(*settings)
-        self.scores = PCK() if scores is None else scores
+    def __init__(
+        self,
+        kind: type[HeatmapNetwork],
+        sizes: ColourArchitecture | None,
+        weights: str | None,
+        backbone_weights: str,
+        decoding: Decoding | None,
+        optimisation: Optimisation,
+        chosen_by: str | None,
+    ) -> None:
+        super().__init__(kind, sizes, weights, backbone_weights, decoding, optimisation, chosen_by)
+        self.scores = PCK()
 
     def protocol(self) -> dict[str, Any]:
         return super().protocol() | {"normaliser": self.scores.normaliser}

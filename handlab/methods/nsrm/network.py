@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 
 from handlab.codecs.limbs import Grouping, LimbMasks, MaskKind
-from handlab.methods.heatmaps.network import HeatmapNetwork, MachineSizes, Maps
+from handlab.methods.heatmaps.network import HeatmapNetwork, Maps, PoseMachineArchitecture
 from handlab.nn.stages import Cascade, opening_stage, refining_stage
 from handlab.skeletons import HAND21
 
 
 @dataclass(frozen=True)
-class NSRMArchitecture(MachineSizes):
+class NSRMArchitecture(PoseMachineArchitecture):
     """The defaults are the original's.
 
     Attributes:

@@ -4,7 +4,7 @@ import torch.nn.functional as F
 
 from handlab.batches import ImageBatch
 from handlab.errors import require_positive
-from handlab.methods.heatmaps.crop_network import Decoding
+from handlab.methods.heatmaps.colour_network import Decoding
 from handlab.methods.heatmaps.network import Maps
 from handlab.methods.heatmaps.phase import PAPERS_CHOICE, HeatmapPhase
 from handlab.methods.nsrm.network import NSRM, NSRMArchitecture

@@ -9,7 +9,7 @@ from handlab.batches import TripleBatch
 from handlab.errors import InputError
 from handlab.geometry import to_cameras
 from handlab.geometry.precision import full_precision
-from handlab.methods.heatmaps.crop_network import Decoding
+from handlab.methods.heatmaps.colour_network import Decoding
 from handlab.methods.heatmaps.crop_phase import CropPhase, in_photo
 from handlab.methods.optimisation import Optimisation
 from handlab.methods.tripose.labels import LABELS_NAME, PseudoLabels

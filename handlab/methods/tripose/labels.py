@@ -32,8 +32,8 @@ class PseudoLabels(NamedTuple):
     transfer_px: Tensor
     cameras: Tensor
 
-    def write(self, path: Path, **facts: Any) -> None:
-        write_tensors(path, DESCRIPTION_KEY, {"format": FORMAT, **facts}, self._asdict())
+    def write(self, path: Path, **metadata: Any) -> None:
+        write_tensors(path, DESCRIPTION_KEY, {"format": FORMAT, **metadata}, self._asdict())
 
 
 def read_pseudo_labels(source: Path) -> PseudoLabels:

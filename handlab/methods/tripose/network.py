@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from handlab.codecs import VolumeCodec
 from handlab.errors import InputError
-from handlab.methods.heatmaps.crop_network import CropNetwork, CropSizes
+from handlab.methods.heatmaps.colour_network import ColourArchitecture, ColourNetwork
 from handlab.methods.heatmaps.network import HeatmapNetwork, Maps
 from handlab.methods.stored import StoredNetwork
 from handlab.nn import Decoder
@@ -23,7 +23,7 @@ _OUTLINE_OVER_JOINTS = 1.15  # the boxes of MPII and HumanEva hold the whole per
 
 
 @dataclass(frozen=True)
-class TriPoseArchitecture(CropSizes):
+class TriPoseArchitecture(ColourArchitecture):
     """The defaults are the paper's, and EpipolarPose's where it is silent.
 
     Attributes:
@@ -85,7 +85,7 @@ class TriPose2D(HeatmapNetwork):
         return Maps(self.head(self.trunk(self.normalised(pixels)))[:, None])
 
 
-class TriPose3D(CropNetwork):
+class TriPose3D(ColourNetwork):
     """From (B, S, S, 3) RGB values to each joint's marginal distributions, as `VolumeCodec` has them."""
 
     method, sizes, skeleton, has_depth = "tripose-3d", TriPoseArchitecture, BODY15, True

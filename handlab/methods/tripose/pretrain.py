@@ -1,6 +1,6 @@
 """TriPose-Net's first phase: 2D keypoints, from labelled photos."""
 
-from handlab.methods.heatmaps.crop_network import Decoding
+from handlab.methods.heatmaps.colour_network import Decoding
 from handlab.methods.heatmaps.phase import HeatmapPhase
 from handlab.methods.optimisation import Optimisation
 from handlab.methods.tripose.network import TriPose2D, TriPoseArchitecture
@@ -28,6 +28,5 @@ class TriPosePretrain(HeatmapPhase):
         decoding: Decoding | None = None,
         optimisation: Optimisation = SCHEDULE,
     ) -> None:
-        super().__init__(
-            TriPose2D, network, weights, backbone_weights, decoding, optimisation, None, scores=PCKh(TriPose2D.skeleton)
-        )
+        super().__init__(TriPose2D, network, weights, backbone_weights, decoding, optimisation, None)
+        self.scores = PCKh(TriPose2D.skeleton)

@@ -1,0 +1,1 @@
+"""Datasets of gestures, as skeletons and as depth."""

@@ -1,0 +1,1 @@
+"""Datasets of colour photos with 2D labels."""

@@ -1,0 +1,1 @@
+"""Fits the hand model to joints or to depth."""

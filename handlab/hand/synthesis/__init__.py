@@ -1,0 +1,1 @@
+"""Labelled renders of the hand model: poses, forearms and sensor noise."""

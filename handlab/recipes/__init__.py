@@ -1,0 +1,1 @@
+"""Recipes and sweeps: plans of stages, their execution, and reports."""

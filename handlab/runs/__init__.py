@@ -1,1 +1,0 @@
-"""Whole jobs: training, scoring, recipes, sweeps and their reports."""
