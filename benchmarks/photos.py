@@ -12,12 +12,12 @@ from benchmarks.interfaces import onnx_runner, predict_seconds
 from benchmarks.timing import Ratio, median_seconds
 from datamodules.simulate.shading import backdrop
 from handlab.export.onnx_file import export_onnx
+from handlab.inference.estimator import PhotoEstimator
 from handlab.methods.dpn.network import DPN
 from handlab.methods.heatmaps.colour_network import ColourNetwork
 from handlab.methods.nsrm.network import NSRM, NSRMArchitecture
 from handlab.methods.tripose.network import TriPose3D
 from handlab.sensing.photo_crops import PhotoWindow
-from handlab.tracking.photos import PhotoEstimator
 from handlab.training.configs import EXPERIMENTS
 from handlab.yaml_files import read_yaml
 

@@ -116,7 +116,7 @@ def _prepare(dataset: Dataset, options: Namespace) -> None:
 
 
 def _opened(dataset: Dataset, options: Namespace) -> Any:
-    settings = {"root": str(dataset.locate(options.root))}
+    settings: dict[str, Any] = {"root": str(dataset.locate(options.root))}
     if dataset is DEPTH_FOLDER and options.camera is None:
         raise InputError("depth-folder needs --camera: a preset, a calibration file, or fx,fy,cx,cy.")
     if dataset in (DEPTH_FOLDER, LABELLED_DEPTH):
