@@ -31,6 +31,9 @@ class Skeleton:
         self.bones = tuple((parent, child) for parent, child in bones)
         if not self.joints or len(set(self.joints)) < len(self.joints):
             raise InputError(f"The skeleton {name} needs at least one joint, and a different name for each.")
+        # Names are written into tables, where a spreadsheet would take some for formulas.
+        if odd := [joint for joint in self.joints if not (joint[:1].isalnum() and joint.isprintable())]:
+            raise InputError(f"A joint's name starts with a letter or a digit and is one line, unlike {odd[0]!r}.")
         if strays := {joint for bone in self.bones for joint in bone} - set(self.joints):
             raise InputError(f"The skeleton {name} has a bone to {min(strays)}, which is not one of its joints.")
 

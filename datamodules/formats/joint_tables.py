@@ -4,13 +4,14 @@ import csv
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 from natsort import natsorted
 from numpy.typing import NDArray
 
 from datamodules.formats.tables import read_lines
-from handlab.errors import InputError
+from handlab.errors import InputError, naming
 from handlab.skeletons import HAND21, NYU36, SKELETONS, Skeleton
 
 MAX_JOINTS = 100
@@ -35,7 +36,7 @@ def read_joint_table(path: Path) -> JointTable:
             continue
         if not (frame and joint):
             raise InputError(f"{place} has a position, but no frame or no joint.")
-        if (joint := joint.lower()) in (joints := frames.setdefault(_frame_name(frame), {})):
+        if (joint := normalize("NFKC", joint).lower()) in (joints := frames.setdefault(_frame_name(frame), {})):
             raise InputError(f"{place} gives {joint} of {frame} a second time. A table holds one hand for a frame.")
         joints[joint] = _position(place, cells)
         names.add(joint)
@@ -43,7 +44,8 @@ def read_joint_table(path: Path) -> JointTable:
             raise InputError(f"{path} names over {MAX_JOINTS} joints, which is the limit.")
     if not frames:
         raise InputError(f"{path} has no row with x_mm, y_mm and z_mm.")
-    skeleton, order = _skeleton_of(names), natsorted(frames)
+    with naming(path):
+        skeleton, order = _skeleton_of(names), natsorted(frames)
     positions = [[frames[frame].get(joint, [np.nan] * 3) for joint in skeleton.joints] for frame in order]
     return JointTable(order, skeleton, np.array(positions, np.float32))
 

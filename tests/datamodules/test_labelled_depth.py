@@ -61,6 +61,7 @@ def table_of(text):
     [
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace("wrist", "\uff57rist", 1),
         CLEAN.replace(",", ";").replace("1.5", "1,5"),
         CLEAN.replace(",", "\t").replace("a/", "a\\"),
         "Monday's labels,,,,\n\n"
@@ -90,6 +91,7 @@ def test_the_order_of_the_rows_does_not_matter(order):
         ("frame,joint,u,v\na,wrist,1,2\n", "no heading with the columns"),
         (HEADING, "no row with"),
         (CLEAN + "2.png,wrist,5,6,520\n", "line 5 gives wrist of 2.png a second time"),
+        (CLEAN + "3.png,=1+1,5,6,520\n", "starts with a letter or a digit"),
         (CLEAN + "3.png,wrist,5,,520\n", "line 5: .* or all be empty"),
         (CLEAN + "3.png,wrist,0.01,0.02,0.5\n", "Give millimetres"),
         (CLEAN + "3.png,wrist,1,5,2,5,500,5\n", "decimal commas"),
