@@ -43,7 +43,8 @@ def run(options: Namespace) -> None:
         return
     print(f"{scores['dataset']}: {scores['frames']} frames, {len(scores['joints'])} joints, no alignment")
     if scores.get("labels_scored") != scores.get("labels"):
-        lacking = ", ".join([f"{scores['frames_not_predicted']} frame(s)", *scores["joints_not_predicted"]])
+        frames = [f"{count} frame(s)"] if (count := scores["frames_not_predicted"]) else []
+        lacking = ", ".join([*frames, *scores["joints_not_predicted"]]) or "some joints of some frames"
         print(f"Only {scores['labels_scored']} of {scores['labels']} labels are scored. Not predicted: {lacking}.")
     print(f"\n{'average joint error':<22}{scores['aje_mm']:8.2f} mm")
     for joint, error in zip(scores["joints"], scores["per_joint_mm"], strict=True):

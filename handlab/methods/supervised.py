@@ -1,5 +1,6 @@
 """The base of the phases that learn a depth dataset's joints from its labels."""
 
+from dataclasses import fields
 from typing import Any, ClassVar
 
 from torch import Tensor
@@ -22,7 +23,7 @@ class SupervisedPhase(Phase):
     A new network is built once the DataModule says which joints it has, so a config serves every dataset.
 
     Args:
-        network: Sizes of a new network.
+        network: Fields of a new network's architecture.
         weights: Start from this weights file, checkpoint or run folder. It fixes sizes and joints.
         augmentation: How the crops vary.
         optimisation: Learning rate and schedule.
@@ -33,13 +34,15 @@ class SupervisedPhase(Phase):
 
     def __init__(
         self,
-        network: Any = None,
+        network: dict[str, Any] | None = None,
         weights: str | None = None,
         augmentation: CropAugmentation = CropAugmentation(),
         optimisation: Optimisation = Optimisation(),
     ) -> None:
         super().__init__(optimisation)
-        self.sizes = self.kind.sizes(**network) if isinstance(network, dict) else network
+        if strays := set(network or ()) - {field.name for field in fields(self.kind.sizes)}:
+            raise InputError(f"{self.kind.method} has no setting network.{min(strays)}.")
+        self.sizes = None if network is None else self.kind.sizes(**network)
         self.augmentation, self.scores = augmentation, JointScores()
         if weights is not None:
             self.network = self.kind.load(weights, self.sizes)

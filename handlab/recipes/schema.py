@@ -9,7 +9,15 @@ from pydantic import AfterValidator, ConfigDict, TypeAdapter, ValidationError
 
 from handlab.errors import InputError
 from handlab.plugins import search_for_code_in
-from handlab.training.configs import EXPERIMENTS, Settings, dataset_settings, flattened, merged, with_other_data
+from handlab.training.configs import (
+    EXPERIMENTS,
+    Settings,
+    dataset_settings,
+    flattened,
+    merged,
+    read_config,
+    with_other_data,
+)
 from handlab.yaml_files import read_yaml
 
 Verb = Literal["fit", "test", "regenerate"]
@@ -179,7 +187,7 @@ class Recipe(_Strict):
         step = self.stages[stage]
         config = self.folder / step.config
         overlay = config.parent / scale / config.name
-        own = with_other_data(flattened(read_yaml(config)), dataset_settings(config, dataset))
+        own = with_other_data(read_config(config), dataset_settings(config, dataset))
         own = merged(own, read_yaml(overlay) if overlay.is_file() else {})
         return merged(with_other_data(own, flattened(step.set)), self.scales[scale].set.get(stage, {}))
 

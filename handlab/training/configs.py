@@ -8,6 +8,7 @@ import yaml
 
 from datamodules.catalogue import dataset_named, dataset_of
 from handlab.errors import InputError, naming
+from handlab.plugins import search_for_code_in
 from handlab.yaml_files import check_limits, read_yaml
 
 _PACKAGE = Path(__file__).parents[1]
@@ -54,6 +55,12 @@ def flattened(config: Mapping[str, Any], prefix: str = "") -> Settings:
     return settings
 
 
+def read_config(path: Path) -> Settings:
+    """The classes that it names may lie beside it."""
+    search_for_code_in(path.parent)
+    return flattened(read_yaml(path))
+
+
 def merged(*layers: Mapping[str, Any]) -> Settings:
     """Later layers win. Setting a group, as in `model.network: null`, replaces all that was in it."""
     settings: Settings = {}
@@ -83,6 +90,7 @@ def dataset_settings(config: Path, dataset: str | None) -> Settings:
 
 def read_layers(words: Sequence[str]) -> list[Layer]:
     """The options of a trainer's verb. Each config is followed by its settings for the dataset that is named last."""
+    search_for_code_in(Path())
     layers = [_layer(option) for option in _options(words)]
     given = {name: value for layer in layers for name, value in layer.settings.items()}
     dataset = dataset_named(str(given["dataset"])) if given.get("dataset") else dataset_of(str(given.get(DATA_CLASS)))
@@ -108,7 +116,7 @@ def _options(words: Sequence[str]) -> list[list[str]]:
 def _layer(words: list[str]) -> Layer:
     name, _, value = "=".join(words).lstrip("-").partition("=")
     if name in ("config", "c") and (path := shipped_or_own(value)).is_file():
-        return Layer([f"--config={path}"], flattened(read_yaml(path)), path)
+        return Layer([f"--config={path}"], read_config(path), path)
     if name in ("model", "data") and isinstance(parse_value(value), str):
         is_file = value.lower().endswith((".yaml", ".yml"))
         return Layer(words, flattened(read_yaml(Path(value)), name) if is_file else {f"{name}.class_path": value})

@@ -24,7 +24,6 @@ from datamodules.base import SplitDataModule
 from handlab.errors import InputError
 from handlab.methods.base import Phase
 from handlab.methods.stored import read_stored
-from handlab.plugins import search_for_code_in
 from handlab.training.callbacks import SafeCheckpointIO, TrainingBar, last_checkpoint_callbacks
 from handlab.training.configs import read_layers
 from handlab.training.devices import OwnDropout, WholeBatchNormalisation
@@ -253,7 +252,6 @@ def check_arguments(arguments: list[str], what: str, depth: Check = "files") -> 
 def run_trainer(arguments: list[str], validate_after_fit: bool = False) -> TrainerCLI:
     _set_up()
     verb, layers = arguments[0], read_layers(arguments[1:])
-    search_for_code_in(Path(), *(layer.path.parent for layer in layers if layer.path))
     words = [word for layer in layers for word in layer.words]
     if verb != "fit" and not _ONLY_PRINT & {word.partition("=")[0] for word in words}:
         words += [f"--model.weights={weights}"] if (weights := weights_of_the_run(layers)) else []

@@ -35,7 +35,7 @@ class AWRTraining(SupervisedPhase):
         augmentation: CropAugmentation = CropAugmentation(scale=0.1),
         optimisation: Optimisation = Optimisation(weight_decay=0, drop_at=0.75),
     ) -> None:
-        super().__init__(network, weights, augmentation, optimisation)
+        super().__init__(vars(network) if network else None, weights, augmentation, optimisation)
         self.pixel, self.joint = pixel, joint
 
     def training_step(self, batch: DepthBatch, batch_index: int) -> Tensor:

@@ -53,7 +53,7 @@ class DepthGANPhase(SupervisedPhase):
         critic_optimisation: Optimisation = CRITIC_SCHEDULE,
         beside: str | None = None,
     ) -> None:
-        super().__init__(network, weights, augmentation, optimisation)
+        super().__init__(vars(network) if network else None, weights, augmentation, optimisation)
         self.automatic_optimization, self.beside = False, beside
         self.generator_optimisation, self.critic_optimisation = generator_optimisation, critic_optimisation
 
