@@ -17,6 +17,7 @@ NAMES = (
     "training",
     "finetuning",
     "estimator",
+    "detection",
     "inference",
     "photos",
 )

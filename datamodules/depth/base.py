@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from torch.utils.data import ConcatDataset, Dataset
 
 from datamodules.base import SPLITS, Count, Split, SplitDataModule
-from datamodules.depth.cache import Patch, PatchCache
+from datamodules.depth.cache import PatchCache
 from handlab.batches import DepthBatch
 from handlab.errors import InputError
 from handlab.sensing.cameras import Camera
 from handlab.sensing.depth import Depth
+from handlab.sensing.patches import Patch
 from handlab.skeletons import Skeleton
 
 _SPLITS_OF_STAGE: dict[str, tuple[Split, ...]] = {

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import h5py
 import numpy as np
@@ -17,17 +17,25 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from datamodules.catalogue import cache_folder, fingerprint
+from handlab.methods.detector.inference import packaged_detector
+from handlab.methods.weight_files import PACKAGED_DETECTOR
 from handlab.outputs.atomic import replacing
 from handlab.progress import with_progress
 from handlab.sensing.cameras import Camera
 from handlab.sensing.depth import Depth
-from handlab.sensing.detector import find_hand
+from handlab.sensing.patches import Patch, cut_patch
 
-_VERSION = 2  # raise it when the same inputs should give another cache
+_VERSION = 3  # raise it when the same inputs should give another cache
 _REACH = 0.68  # of the cube's side, from its centre: room for augmentation to grow and shift the cube
 _FRAMES_AT_ONCE = 64
 _PIXELS_A_CHUNK = 1 << 17
 _STEPS_PER_MM = 8  # keeps the fractions of float depth, and 8 m still fits 16 bits
+
+
+def find_hand(depth_mm: Depth, camera: Camera, least_confidence: float = 0.0) -> NDArray[np.float32] | None:
+    """The detector's centre. A benchmark's every frame has a hand, so by default its best guess will do."""
+    segment = packaged_detector().likeliest_right_hand(depth_mm, camera, least_confidence)
+    return None if segment is None else segment.centre_xyz_mm
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,7 @@ class FrameSet:
         centres_xyz_mm: (N, 3) with NaN for frames to leave out, or None to find each hand.
         find: What finds them.
         reader: Whatever else `read` depends on. When it changes, the cache is built again in its place.
+        isolates: Keep only the hand and its forearm, as `handlab predict` does.
     """
 
     name: str
@@ -51,12 +60,7 @@ class FrameSet:
     centres_xyz_mm: NDArray[np.float32] | None = None
     find: Callable[[Depth, Camera], NDArray[np.float32] | None] = find_hand
     reader: str = ""
-
-
-class Patch(NamedTuple):
-    depth_mm: Depth
-    intrinsics: NDArray[np.float32]
-    centre_xyz_mm: NDArray[np.float32]
+    isolates: bool = False
 
 
 class PatchCache:
@@ -92,7 +96,8 @@ class PatchCache:
 
 
 def _stamp(frames: FrameSet) -> str:
-    centres = b"found" if frames.centres_xyz_mm is None else frames.centres_xyz_mm.tobytes()
+    centres = b"" if frames.centres_xyz_mm is None else frames.centres_xyz_mm.tobytes()
+    centres += PACKAGED_DETECTOR.read_bytes() if frames.isolates or not centres else b""
     lacking = [frame for frame, path in enumerate(frames.paths) if path is None]
     files = fingerprint(filter(None, frames.paths)) + "".join(map("-{}".format, lacking))
     settings = centres + frames.cubes_mm.tobytes() + os.fsencode(frames.reader)
@@ -131,20 +136,8 @@ def _patch_of(frames: FrameSet, frame: int) -> Patch | None:
     is_lacking = frames.paths[frame] is None or (given is not None and np.isnan(given).any())
     if is_lacking or (read := frames.read(frame)) is None:
         return None
-    centre = frames.find(*read) if given is None else given
-    return None if centre is None else cut_patch(*read, centre, _REACH * frames.cubes_mm[frame])
-
-
-def cut_patch(depth_mm: Depth, camera: Camera, centre_xyz_mm: NDArray[np.float32], reach_mm: float) -> Patch:
-    """The smallest rectangle that holds what is within reach of the centre, with all behind that cleared."""
-    x, y, z = centre_xyz_mm
-    left, right = (max(round((x + side) / z * camera.fx + camera.cx), 0) for side in (-reach_mm, reach_mm))
-    top, bottom = (max(round((y + side) / z * camera.fy + camera.cy), 0) for side in (-reach_mm, reach_mm))
-    window = depth_mm[top : bottom + 1, left : right + 1]
-    kept = (window > 0) & (window <= z + reach_mm)
-    rows, columns = np.flatnonzero(kept.any(1)), np.flatnonzero(kept.any(0))
-    if not len(rows):
-        return Patch(np.zeros((1, 2), np.float32), np.array(camera.intrinsics, np.float32), centre_xyz_mm)
-    patch = (window * kept)[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
-    intrinsics = np.subtract(camera.intrinsics, (0, 0, left + columns[0], top + rows[0]), dtype=np.float32)
-    return Patch(patch, intrinsics, centre_xyz_mm)
+    if (centre := frames.find(*read) if given is None else given) is None:
+        return None
+    if frames.isolates and (segment := packaged_detector().segment(*read, centre, mirrors=True)):
+        return segment.limb._replace(centre_xyz_mm=centre)
+    return cut_patch(*read, centre, _REACH * frames.cubes_mm[frame])

@@ -4,7 +4,7 @@ import json
 import logging
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,16 +14,16 @@ from numpy.typing import NDArray
 from datamodules.base import Count, Split
 from datamodules.catalogue import DEPTH_FOLDER, is_simulated
 from datamodules.depth.base import DepthDataModule, DepthFrames, Example
-from datamodules.depth.cache import FrameSet, PatchCache
+from datamodules.depth.cache import FrameSet, PatchCache, find_hand
 from handlab.errors import InputError, require_positive
 from handlab.sensing.cameras import Camera, as_camera
 from handlab.sensing.depth import Depth, undistorted
-from handlab.sensing.detector import find_hand
 from handlab.sensing.recordings import FrameFile, list_frames
 from handlab.sequences import subsampled
 from handlab.skeletons import Skeleton
 
 _EXAMPLES = 8
+_sure_hand = partial(find_hand, least_confidence=0.5)
 _log = logging.getLogger(__name__)
 
 
@@ -70,7 +70,14 @@ class RecordingDataModule(DepthDataModule):
         paths, cubes_mm = [file.path for file in files], np.full(len(files), self.cube_mm, np.float32)
         reader = repr([(file.name, bool(left)) for file, left in zip(files, is_left, strict=True)])
         frames = FrameSet(
-            name, paths, lambda row: self.read(files[row], is_left[row]), cubes_mm, centres, reader=reader
+            name,
+            paths,
+            lambda row: self.read(files[row], is_left[row]),
+            cubes_mm,
+            centres,
+            _sure_hand,
+            reader,
+            isolates=True,
         )
         return DepthFrames(PatchCache(frames), range(len(files)), cubes_mm)
 
@@ -92,7 +99,7 @@ class DepthFolderDataModule(RecordingDataModule):
         depth_scale: Millimetres in one stored unit, where frames are not in millimetres or metres.
         held_out: Share of the frames, from the end, to validate and test on and not to train on.
         cube_mm: Side of the crop's cube.
-        hands: In place of `hand` and the hand finder, the file in which `handlab adapt` lists the frames to use.
+        hands: In place of `hand` and the detector, the file in which `handlab adapt` lists the frames to use.
     """
 
     def __init__(
@@ -141,7 +148,7 @@ class DepthFolderDataModule(RecordingDataModule):
             "simulated": is_simulated(self.root),
             "split": f"{self.split_name(split)} of the frames",
             "joints": "no labels",
-            "centres": "hand finder" if self.hands is None else "earlier predictions",
+            "centres": "detector" if self.hands is None else "earlier predictions",
         }
 
     def check_files(self, split: Split) -> None:
@@ -151,7 +158,7 @@ class DepthFolderDataModule(RecordingDataModule):
         return [Count("frames", len(list_frames(self.root, report=True)))]
 
     def examples(self) -> Iterator[Example]:
-        """With no labels to draw, a dot marks the hand finder's centre."""
+        """With no labels to draw, a dot marks the detector's centre."""
         for frame in subsampled(list_frames(self.root), _EXAMPLES):
-            if (read := self.read(frame, self.hand == "left")) and (centre := find_hand(*read)) is not None:
+            if (read := self.read(frame, self.hand == "left")) and (centre := _sure_hand(*read)) is not None:
                 yield Example(*read, centre[None], Skeleton("centre", ("centre",)))

@@ -20,8 +20,8 @@ from datamodules.depth.base import DepthDataModule, DepthFrames, Example
 from datamodules.depth.cache import FrameSet, PatchCache
 from handlab.errors import InputError, require_positive
 from handlab.sensing.cameras import Camera
+from handlab.sensing.centres import centre_of_mass
 from handlab.sensing.depth import Depth
-from handlab.sensing.detector import centre_of_mass
 from handlab.skeletons import Skeleton
 
 Part = Literal["train", "test"]
@@ -190,7 +190,7 @@ class LabelledDataModule(DepthDataModule):
         return joints_xyz_mm[..., labelled.indices(self.skeleton.joints), :].astype(np.float32)
 
     def describe(self, split: Split) -> dict[str, Any]:
-        found = "centre of mass" if self.is_segmented else "hand finder"
+        found = "centre of mass" if self.is_segmented else "detector"
         centres = "V2V-PoseNet's" if self.centres_file(_part_of(split)) else found
         if any(part.view for part in self.parts(split)):
             centres += "; carried to the side views by a rigid fit between the views' labels"

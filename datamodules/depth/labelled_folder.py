@@ -107,7 +107,7 @@ class LabelledDepthDataModule(RecordingDataModule):
             "simulated": is_simulated(self.root),
             "split": f"{self.split_name(split)} of the labelled frames",
             "joints": self.table.skeleton.name,
-            "centres": "hand finder",
+            "centres": "detector",
         }
 
     def inventory(self) -> list[Count]:

@@ -16,6 +16,10 @@ def count(text: str) -> int:
     return int(text)
 
 
+def count_or_all(text: str) -> int | str:
+    return "all" if text.lower() == "all" else count(text)
+
+
 def positive(text: str) -> float:
     if not 0 < float(text) < math.inf:
         raise ArgumentTypeError(f"{text!r} is not a number above 0")

@@ -28,17 +28,6 @@ def foreground(crop: Tensor) -> Tensor:
     return crop < 0.99
 
 
-def farthest_around(crop: Tensor) -> Tensor:
-    """The largest depth among each pixel of (B, S, S) crops and its eight neighbours."""
-    padded = F.pad(crop, (1, 1, 1, 1), mode="replicate")
-    rows = padded[:, :-2].maximum(padded[:, 1:-1]).maximum(padded[:, 2:])
-    return rows[..., :-2].maximum(rows[..., 1:-1]).maximum(rows[..., 2:])
-
-
-def nearest_around(crop: Tensor) -> Tensor:
-    return -farthest_around(-crop)
-
-
 class CropWindow(NamedTuple):
     """A batch of crop cameras.
 

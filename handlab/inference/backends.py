@@ -18,14 +18,13 @@ from handlab.methods.heatmaps.colour_network import ColourNetwork
 from handlab.methods.tripose.scale import about_the_pelvis
 from handlab.methods.weight_files import PACKAGED
 from handlab.nn.fusing import can_be_fused, fuse_for_inference
-from handlab.sensing.cameras import Camera
-from handlab.sensing.depth import Depth
+from handlab.sensing.patches import Patch
 from handlab.tracking.backends import Fit, Hypotheses
-from handlab.tracking.results import Hand, Points
+from handlab.tracking.results import Points, Side
 
 
 class TorchDepthBackend:
-    """A `DepthBackend`. For a network with no hand model, the packaged one finds, follows and meshes the hand."""
+    """A `DepthBackend`. The packaged network does what another cannot: say what a crop shows, and mesh the hand."""
 
     def __init__(self, network: DepthNetwork, device: str) -> None:
         self.device = torch.device(device)
@@ -33,7 +32,9 @@ class TorchDepthBackend:
             raise InputError('The renderer needs operations that MPS lacks. Give device="cpu".')
         self._own = None if isinstance(network, DSFNetwork) else network.to(device).eval()
         meshing = network if isinstance(network, DSFNetwork) else DSFNetwork.load(PACKAGED)
-        self._network = fuse_for_inference(meshing.to(device))
+        self._network = self._classifying = fuse_for_inference(meshing.to(device))
+        if meshing.classifier is None:
+            self._classifying = fuse_for_inference(DSFNetwork.load(PACKAGED).to(device))
         self.solver, self.faces = HandSolver(self._network.hand), self._network.hand.faces.cpu().numpy()
 
     def tensor(self, values: object) -> Tensor:
@@ -42,11 +43,13 @@ class TorchDepthBackend:
     @torch.inference_mode()
     @full_precision
     def predict(
-        self, depth_mm: Depth, camera: Camera, centres_xyz_mm: Points, is_left: np.ndarray, rolls: Points | None = None
+        self, patch: Patch, centres_xyz_mm: Points, is_left: np.ndarray, rolls: Points | None = None
     ) -> Hypotheses:
-        network = self._network
-        crops, window = self._crops(network, depth_mm, camera, centres_xyz_mm, is_left, rolls)
-        estimate = network(crops, window)[-1]
+        estimates = {}
+        for network in {self._network, self._classifying}:
+            crops, window = self._crops(network, patch, centres_xyz_mm, is_left, rolls)
+            estimates[network] = network(crops, window)[-1], window
+        network, (estimate, window) = self._network, estimates[self._network]
         hand, pixel_joints = estimate.hand, window.uvd_to_xyz(estimate.joints_uvd)
         answers = (
             window.xyz_to_sensor(network.better_joints(estimate, window)),
@@ -58,31 +61,26 @@ class TorchDepthBackend:
             hand.shape,
             hand.scale * (network.cube_mm / 2 / MM_PER_UNIT),
             window.rotation,
+            self._classifying.classify(*estimates[self._classifying]),
         )
         return Hypotheses(*map(_array, answers))
 
     @torch.inference_mode()
-    def observe(self, depth_mm: Depth, camera: Camera, centre_xyz_mm: Points) -> "_Observation":
-        return _Observation(self, Surface(*map(self.tensor, (depth_mm[None], camera.intrinsics, centre_xyz_mm[None]))))
+    def observe(self, patch: Patch) -> "_Observation":
+        depth_mm, intrinsics, centre_xyz_mm = map(self.tensor, patch)
+        return _Observation(self, Surface(depth_mm[None], intrinsics, centre_xyz_mm[None]))
 
     @torch.inference_mode()
     @full_precision
-    def own_joints(self, depth_mm: Depth, camera: Camera, hand: Hand) -> Points | None:
+    def own_joints(self, patch: Patch, side: Side) -> Points | None:
         """Its crop is as in its training: upright, at the detector's centre."""
         if self._own is None:
             return None
-        is_left = np.array([hand.side == "left"])
-        crop, window = self._crops(self._own, depth_mm, camera, hand.centre_xyz_mm[None], is_left, None)
+        crop, window = self._crops(self._own, patch, patch.centre_xyz_mm[None], np.array([side == "left"]), None)
         return _array(window.xyz_to_sensor(self._own.locate(crop, window))[0])
 
     def _crops(
-        self,
-        network: DepthNetwork,
-        depth_mm: Depth,
-        camera: Camera,
-        centres: Points,
-        is_left: np.ndarray,
-        rolls: Points | None,
+        self, network: DepthNetwork, patch: Patch, centres: Points, is_left: np.ndarray, rolls: Points | None
     ) -> tuple[Tensor, CropWindow]:
         window = CropWindow.around(
             self.tensor(centres),
@@ -91,8 +89,8 @@ class TorchDepthBackend:
             None if rolls is None else self.tensor(rolls),
             self.tensor(is_left).bool() if is_left.any() else None,
         )
-        frames = self.tensor(depth_mm).expand(len(centres), -1, -1)
-        return window.cut(frames, self.tensor(camera.intrinsics), network.crop_size), window
+        frames = self.tensor(patch.depth_mm).expand(len(centres), -1, -1)
+        return window.cut(frames, self.tensor(patch.intrinsics), network.crop_size), window
 
 
 class _Observation:
@@ -106,12 +104,14 @@ class _Observation:
 
     @torch.inference_mode()
     @full_precision
-    def refine(self, hypothesis: Hypotheses, joints_xyz_mm: Points) -> Hypotheses:
+    def refine(self, hypothesis: Hypotheses, joints_xyz_mm: Points, is_hidden: np.ndarray) -> Hypotheses:
         """In the crop's frame, where the hand is a right hand."""
-        *_, wrist, orientation, pose, shape, scale, (turn,) = map(self._tensor, hypothesis)
+        *_, wrist, orientation, pose, shape, scale, (turn,), _ = map(self._tensor, hypothesis)
         solver, points = self._solver, self._surface.points[self._surface.is_surface]
         state = HandState(wrist @ turn.T, scale, turn @ orientation, solver.angles(roma.rotvec_to_rotmat(pose)), shape)
-        state = DepthFitting()(solver, state, self._tensor(joints_xyz_mm) @ turn.T, points @ turn.T)
+        state = DepthFitting()(
+            solver, state, self._tensor(joints_xyz_mm) @ turn.T, points @ turn.T, self._tensor(is_hidden).bool()
+        )
         mesh = solver.mesh(state)
         return hypothesis._replace(
             joints=_array(mesh.joints @ turn),

@@ -13,14 +13,15 @@ from handlab.gestures import NAMES
 from handlab.inference.backends import TorchDepthBackend, TorchPhotoBackend
 from handlab.inference.networks import load_depth_network, load_pose_network
 from handlab.methods.depth_network import DepthNetwork
+from handlab.methods.detector.inference import packaged_detector
 from handlab.methods.dsf.network import DSFNetwork
 from handlab.methods.gesture.network import GestureNetwork
 from handlab.methods.heatmaps.colour_network import ColourNetwork
 from handlab.sensing.cameras import Camera, CameraLike, as_camera
-from handlab.sensing.detector import Box, LimbDetector
+from handlab.sensing.patches import Box
 from handlab.tracking.backends import Detector
 from handlab.tracking.photos import PhotoTracker
-from handlab.tracking.results import Gesture, Hand, Keypoints, SideChoice
+from handlab.tracking.results import Gesture, Hand, HandCount, Keypoints, SideChoice
 from handlab.tracking.tracker import HandTracker
 from handlab.tracking.units import UnitCheck, is_credible
 
@@ -29,18 +30,18 @@ Stack = np.ndarray[tuple[int, int, int], Any]
 
 
 class HandEstimator:
-    """Finds the hand in depth frames.
+    """Finds hands in depth frames.
 
     Args:
         network: Any method's. One without a hand model has the packaged network find, follow and mesh the hand for it.
         fast: One crop a frame, in place of four turned ones and fitting the mesh to the frame.
-        detector: Proposes where hands may be.
+        detector: Proposes and segments hands. The packaged one by default.
     """
 
     def __init__(
         self, network: DepthNetwork, device: str = "cpu", fast: bool = False, detector: Detector | None = None
     ) -> None:
-        self.backend, self.detector = TorchDepthBackend(network, device), detector or LimbDetector()
+        self.backend, self.detector = TorchDepthBackend(network, device), detector or packaged_detector(str(device))
         self.network, self.fast, self.has_mesh = network.eval(), fast, isinstance(network, DSFNetwork)
         self.skeleton = network.skeleton
         self.joint_names: tuple[str, ...] = network.skeleton.joints
@@ -57,21 +58,34 @@ class HandEstimator:
         box: BoxLike = None,
         smooth: bool = False,
         measure_fit: bool | None = None,
+        hands: HandCount = 1,
     ) -> HandTracker:
         """For the frames of one sequence, in order. The first arguments are those of a call.
 
         Args:
             smooth: Steady the joints and the mesh over time.
-            measure_fit: Without it `fit_mm` and `overlap` are NaN, and the hands are the same. It takes as long as
-                all the rest of the fast mode, so there it is off by default.
+            measure_fit: Without it `fit_mm` and `overlap` are NaN, and the hands are the same. It takes time, so in
+                the fast mode it is off by default.
+            hands: The most that `update` gives for a frame, or `all`.
         """
         if hand not in get_args(SideChoice):
             raise InputError(f"hand must be one of {', '.join(get_args(SideChoice))}, not {hand!r}.")
+        if hands != "all" and not (isinstance(hands, int) and hands > 0):
+            raise InputError(f'hands must be a whole number above 0, or "all", not {hands!r}.')
         if box is not None and (len(box) != 4 or not min(box[2:]) > 0):
             raise InputError(f"box is left, top, width and height in pixels, not {box}.")
         measures, pixels = not self.fast if measure_fit is None else measure_fit, None if box is None else Box(*box)
         return HandTracker(
-            self.backend, self.detector, as_camera(camera), hand, depth_scale, pixels, smooth, self.fast, measures
+            self.backend,
+            self.detector,
+            as_camera(camera),
+            hand,
+            depth_scale,
+            pixels,
+            smooth,
+            self.fast,
+            measures,
+            hands,
         )
 
     def unit_check(self, camera: Camera, depth_scale: float | None) -> UnitCheck:
@@ -113,7 +127,7 @@ class HandEstimator:
         Args:
             depth_mm: Integer millimetres, or float metres or millimetres. Zero and NaN mean no reading.
             camera: A preset's name, a calibration file, or fx, fy, cx and cy.
-            hand: How the hand looks in the image. `auto` takes whichever mirror image the mesh fits better.
+            hand: How the hand looks in the image. A hand of the other side is passed over.
             depth_scale: Millimetres in one unit of `depth_mm`, for other units.
             previous: The result for the frame before, from which the hand is followed. `tracker` remembers more.
             box: Left, top, width and height of the pixels in which the hand is.
@@ -122,7 +136,8 @@ class HandEstimator:
         frames = depth_mm if is_batch else [depth_mm]
         for frame in frames:
             tracker = self.tracker(camera, hand, depth_scale, box, measure_fit=True)
-            tracker.last = None if is_batch else previous
+            if previous and not is_batch:
+                tracker.resume(previous)
             hands.append(tracker(frame))
         if previous is None and any(hands) and not any(map(is_credible, filter(None, hands))):
             self.unit_check(camera, depth_scale).verify(frames)

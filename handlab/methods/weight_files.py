@@ -8,6 +8,7 @@ from handlab.errors import InputError
 
 PACKAGED = "packaged"
 PACKAGED_FILE = Path(__file__).parent / "dsf" / "depth_hand.safetensors"
+PACKAGED_DETECTOR = Path(__file__).parent / "detector" / "hand_detector.safetensors"
 WEIGHTS_NAME = "weights.safetensors"
 
 

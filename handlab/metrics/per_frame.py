@@ -67,6 +67,19 @@ class FrameMeans(PerFrameMetric):
         return super().finish() if self.update_called else {}
 
 
+class FrameRatios(FrameMeans):
+    """The means of several named values, each among the cases that it applies to, of which a frame may have none."""
+
+    def update(self, *cases: tuple[Tensor, Tensor], sample: Tensor | None = None) -> None:  # type: ignore[override]
+        """For each name, (B, N) values and which of them count."""
+        sums = [torch.stack([(values * among).sum(1), among.sum(1)], dim=1).float() for values, among in cases]
+        self.record(torch.stack(sums, dim=1), sample)
+
+    def compute(self) -> dict[str, Tensor]:
+        sums = zip(self.names, self.frames().sum(0), strict=True)
+        return {name: total / count for name, (total, count) in sums if count}
+
+
 class FrameRows(PerFrameMetric):
     """The values themselves, gathered from every process."""
 

@@ -29,3 +29,9 @@ def depth_to_points(depth: Tensor, intrinsics: Tensor) -> Tensor:
     """(..., H, W) depth to (..., H, W, 3) points in the camera frame."""
     ray_x, ray_y = pixel_rays(intrinsics, (depth.shape[-2], depth.shape[-1]))
     return torch.stack([ray_x * depth, ray_y * depth, depth], dim=-1)
+
+
+def turned_rays(intrinsics: Tensor, size: tuple[int, int], rotation: Tensor) -> tuple[Tensor, ...]:
+    """The (B, H, W) x, y and z of each pixel's ray, whose own z is 1, after (B, 3, 3) rotations."""
+    ray_x, ray_y = pixel_rays(intrinsics, size)
+    return tuple(a * ray_x + (b * ray_y + c) for a, b, c in rotation[..., None, None].permute(1, 2, 0, 3, 4))

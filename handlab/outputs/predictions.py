@@ -84,7 +84,7 @@ class JointWriter(Writer):
     """The tables of frames and joints, for depth and photos alike, and what else is asked for.
 
     Args:
-        draw: Makes the overlay of a frame and a result.
+        draw: Makes the overlay of a frame and its results.
         uvd: The joints to write in the benchmarks' text format.
     """
 
@@ -94,7 +94,7 @@ class JointWriter(Writer):
         self,
         names: Sequence[str],
         skeleton: Skeleton,
-        draw: Callable[[Frame, Any], np.ndarray] | None,
+        draw: Callable[[Frame, list[Any]], np.ndarray] | None,
         meshes: bool = False,
         uvd: Skeleton | None = None,
     ) -> None:
@@ -122,22 +122,18 @@ class JointWriter(Writer):
         if self._uvd:
             np.savetxt(self._uvd, self._uvd_row(frame, results), "%.4f")
         if isinstance(frame, Unreadable) or not results:
-            self._frames.writerow([tables.as_text(frame.name), status, "", "", ""])
+            self._frames.writerow(tables.frame_row(frame.name, status, getattr(frame, "time_s", None)))
             return
         for found in results:
-            fit = [found.side, f"{found.fit_mm:.2f}", f"{found.overlap:.3f}"] if isinstance(found, Hand) else [""] * 3
-            self._frames.writerow([tables.as_text(frame.name), status, *fit])
-            columns = found.joints_uv, found.joints_xyz_mm, found.confidence
+            hand = (found.side, found.fit_mm, found.overlap, found.presence) if isinstance(found, Hand) else None
+            self._frames.writerow(tables.frame_row(frame.name, status, frame.time_s, found.track, hand))
+            columns = found.joints_uv, found.joints_xyz_mm, found.confidence, found.track, frame.time_s
             self._joints.writerows(tables.joint_rows(frame.name, self._skeleton.joints, *columns))
-            if self._meshes and isinstance(found, Hand):
-                with self._place(mesh_name(frame.name)).open("w") as file:
-                    np.savetxt(file, found.vertices_xyz_mm, "v %.2f %.2f %.2f")
-                    np.savetxt(file, found.faces + 1, "f %d %d %d")
-            if self._draw:
-                Image.fromarray(self._draw(frame, found)).save(
-                    path := self._place(overlay_name(frame.name)), quality=90
-                )
-                self._animated += [path] * (frame.sequence != frame.name)  # a photo is a sequence of its own
+        if self._meshes:
+            _write_meshes(self._place(mesh_name(frame.name)), [hand for hand in results if isinstance(hand, Hand)])
+        if self._draw:
+            Image.fromarray(self._draw(frame, results)).save(path := self._place(overlay_name(frame.name)), quality=90)
+            self._animated += [path] * (frame.sequence != frame.name)  # a photo is a sequence of its own
 
     def _uvd_row(self, frame: Frame | Unreadable, results: list[Any]) -> np.ndarray:
         """Rows are paired by their order, so a frame with no hand keeps its row, as NaN."""
@@ -155,9 +151,7 @@ class JointWriter(Writer):
         for scratch in out.glob(".partial-????????"):  # a killed run's
             if (scratch / tables.FRAMES_NAME).is_file() and (scratch / tables.JOINTS_NAME).is_file():
                 yield from (path.relative_to(out).as_posix() for path in scratch.rglob("*") if path.is_file())
-        if tables.has_heading(out / tables.FRAMES_NAME, tables.FRAMES_HEADING) and tables.has_heading(
-            out / tables.JOINTS_NAME, tables.JOINTS_HEADING
-        ):
+        if all(tables.has_heading(out / name, heading) for name, heading in tables.FORMAT_1_HEADINGS.items()):
             with (out / tables.FRAMES_NAME).open(newline="", encoding="utf-8", errors="replace") as file:
                 frames = [row["frame"] for row in csv.DictReader(file) if row["status"] == "ok"]
             yield from (tables.FRAMES_NAME, tables.JOINTS_NAME, *map(overlay_name, frames), *map(mesh_name, frames))
@@ -189,6 +183,15 @@ def overlay_name(frame: str) -> str:
 
 def mesh_name(frame: str) -> str:
     return f"meshes/{frame.removeprefix('./')}.obj"
+
+
+def _write_meshes(path: Path, hands: Sequence[Hand]) -> None:
+    """As OBJ. Several hands are objects named for their tracks."""
+    with path.open("w") as file:
+        for number, hand in enumerate(hands):
+            file.write(f"o track_{hand.track}\n" * (len(hands) > 1))
+            np.savetxt(file, hand.vertices_xyz_mm, "v %.2f %.2f %.2f")
+            np.savetxt(file, hand.faces + 1 + number * len(hand.vertices_xyz_mm), "f %d %d %d")
 
 
 def _write_animation(path: Path, pictures: Sequence[Path]) -> None:

@@ -1,14 +1,15 @@
 """The interfaces behind which a tracker sees its networks and its detector. They take and return arrays."""
 
-from collections.abc import Iterable
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from handlab.sensing.cameras import Camera
 from handlab.sensing.depth import Depth
-from handlab.sensing.detector import Box, Candidate
-from handlab.tracking.results import Hand, Points
+from handlab.sensing.patches import Patch
+from handlab.tracking.results import Points, Side
+
+_SHARED_PIXELS, _POINTS_COMPARED = 0.5, 200
 
 
 class Hypotheses(NamedTuple):
@@ -24,6 +25,7 @@ class Hypotheses(NamedTuple):
         shape: (N, S).
         scale: (N,).
         to_crop: (N, 3, 3) from the sensor's frame to the crop's, where the hand is a right hand.
+        logits: (N, 3) that the crop, as it was mirrored, shows no hand, a right hand and a left hand.
     """
 
     joints: Points
@@ -35,6 +37,7 @@ class Hypotheses(NamedTuple):
     shape: Points
     scale: Points
     to_crop: Points
+    logits: Points
 
     def row(self, number: int) -> "Hypotheses":
         return Hypotheses(*(values[number : number + 1] for values in self))
@@ -49,38 +52,69 @@ class Fit(NamedTuple):
 
 
 class Observation(Protocol):
-    """The surface that one frame shows around one place."""
+    """The surface that one frame shows of one hand."""
 
     def fit(self, vertices_xyz_mm: Points) -> Fit:
         """Of (N, V, 3) meshes."""
 
-    def refine(self, hypothesis: Hypotheses, joints_xyz_mm: Points) -> Hypotheses:
-        """One hypothesis, moved onto the surface and towards these (21, 3) joints."""
+    def refine(self, hypothesis: Hypotheses, joints_xyz_mm: Points, is_hidden: np.ndarray) -> Hypotheses:
+        """One hypothesis, moved onto the surface and towards these (21, 3) joints. (V,) vertices lie behind things."""
 
 
 class DepthBackend(Protocol):
     faces: np.ndarray
 
     def predict(
-        self, depth_mm: Depth, camera: Camera, centres_xyz_mm: Points, is_left: np.ndarray, rolls: Points | None = None
+        self, patch: Patch, centres_xyz_mm: Points, is_left: np.ndarray, rolls: Points | None = None
     ) -> Hypotheses:
         """For crops at (N, 3) centres, each turned by so many radians."""
 
-    def observe(self, depth_mm: Depth, camera: Camera, centre_xyz_mm: Points) -> Observation: ...
+    def observe(self, patch: Patch) -> Observation: ...
 
-    def own_joints(self, depth_mm: Depth, camera: Camera, hand: Hand) -> Points | None:
+    def own_joints(self, patch: Patch, side: Side) -> Points | None:
         """Those of a network that has no hand model, and so has another network find the hand for it."""
 
 
+class Segment(NamedTuple):
+    """What a detector says of one place. The three patches cover the same pixels, around the hand's own centre.
+
+    Attributes:
+        presence: The logit that a hand is there.
+        left: The logit that it is a left hand.
+        hand: Its pixels alone.
+        limb: With those of its forearm.
+        scene: With everything else.
+    """
+
+    presence: float
+    left: float
+    hand: Patch
+    limb: Patch
+    scene: Patch
+
+    @property
+    def centre_xyz_mm(self) -> Points:
+        return self.hand.centre_xyz_mm
+
+    def hides(self, points_xyz_mm: Points) -> np.ndarray:
+        """Which of (N, 3) points lie behind something other than the hand."""
+        other_mm = self.scene.depth_at(points_xyz_mm) - self.hand.depth_at(points_xyz_mm)
+        return (other_mm > 0) & (other_mm < points_xyz_mm[:, 2])
+
+    def overlaps(self, other: "Segment") -> bool:
+        """Whether much of either's hand is the other's too, so that the two are one."""
+        pairs = (self.hand, other.hand), (other.hand, self.hand)
+        return any(
+            (second.depth_at(first.points(_POINTS_COMPARED)) > 0).mean() > _SHARED_PIXELS for first, second in pairs
+        )
+
+
 class Detector(Protocol):
-    def candidates(self, depth_mm: Depth, camera: Camera) -> Iterable[Candidate]:
-        """Each thing that could be a hand, likeliest first."""
+    def propose(self, depth_mm: Depth, camera: Camera) -> list[Points]:
+        """A point on each thing that could be a hand, likeliest first."""
 
-    def centre_near(self, depth_mm: Depth, camera: Camera, place_xyz_mm: Points) -> Points | None:
-        """Of a hand that is expected at a place."""
-
-    def centre_in_box(self, depth_mm: Depth, camera: Camera, box: Box) -> Points | None:
-        """Of a hand that the user says is in a box."""
+    def segment(self, depth_mm: Depth, camera: Camera, place_xyz_mm: Points, mirrors: bool = False) -> Segment | None:
+        """The hand nearest to a place, or None if no pixel could be its. `mirrors` also asks of the mirror image."""
 
 
 class PhotoBackend(Protocol):

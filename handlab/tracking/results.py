@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Side = Literal["left", "right"]
 SideChoice = Literal["auto", "left", "right"]
+HandCount = int | Literal["all"]
 Points = NDArray[np.float32]
 
 
@@ -22,10 +23,12 @@ class Hand:
         vertices_xyz_mm: (V, 3).
         faces: (F, 3), wound outwards.
         side: How the hand looks in the image. A mirrored recording shows a right hand as a left.
-        side_margin_mm: How much worse the other side fits, earlier frames included. 0 if the side was given.
-        fit_mm: Mean distance from the observed points to the mesh.
+        presence: The probability that it is a hand. Nothing under 0.5 is reported.
+        side_confidence: The probability that its side is right, earlier frames included.
+        side_margin_mm: How much worse the other side fits. 0 where the fast mode tried only one.
+        fit_mm: Mean distance from the hand's own points to the mesh.
         overlap: Share of the mesh's silhouette that lies on the observed hand.
-        centre_xyz_mm: (3,) where the detector put the hand, which is where `fit_mm` is measured around.
+        centre_xyz_mm: (3,) of the pixels that the detector gave the hand, which is where `fit_mm` is measured around.
         wrist_xyz_mm: (3,) of the mesh.
         wrist_rotation: (3, 3) from the resting hand. A left hand is the hand model with its x negated.
         pose: (15, 3) the finger joints' axis-angles, from the flat hand.
@@ -41,6 +44,8 @@ class Hand:
     vertices_xyz_mm: Points
     faces: NDArray[np.int64]
     side: Side
+    presence: float
+    side_confidence: float
     side_margin_mm: float
     fit_mm: float
     overlap: float

@@ -22,10 +22,7 @@ class Smoother:
         self._points: Points | None = None
         self._side: Side | None = None
 
-    def __call__(self, hand: Hand | None) -> Hand | None:
-        if hand is None:
-            self._points = None
-            return None
+    def __call__(self, hand: Hand) -> Hand:
         points = np.vstack([hand.joints_xyz_mm, hand.vertices_xyz_mm])
         if self._points is None or hand.side != self._side or np.abs(points - self._points).mean() > _ANOTHER_HAND_MM:
             self._points, self._velocity, self._side = points, np.zeros_like(points), hand.side

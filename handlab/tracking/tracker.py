@@ -1,38 +1,37 @@
-"""Follows one hand through the frames of a sequence."""
+"""Follows the hands in the frames of a sequence."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import expit, logit
 
 from handlab.sensing.cameras import Camera
 from handlab.sensing.depth import Depth, cleaned, to_pixels, undistorted
-from handlab.sensing.detector import Box
-from handlab.tracking.backends import DepthBackend, Detector
-from handlab.tracking.detection import SIDES, SURE_MARGIN_MM, WORST_MISFIT_MM, Detection, Region
-from handlab.tracking.results import Hand, Points, SideChoice
+from handlab.sensing.patches import Box
+from handlab.tracking.backends import DepthBackend, Detector, Segment
+from handlab.tracking.detection import SIDES, Detection, pair_up
+from handlab.tracking.results import Hand, HandCount, Points, Side, SideChoice
 from handlab.tracking.smoothing import Smoother
+from handlab.tracking.tracks import PATIENCE, Track, matched
 from handlab.tracking.units import UnitCheck
 
 _DOUBTFUL_FRAMES = 3  # with a hand that is not credible, before the unit is questioned
-_SAME_HAND_MM = 110.0  # the farthest that a hand is taken to move between frames
-_WORST_UNFOUND_MISFIT_MM = 9.0  # where the detector saw nothing, and so vouches for nothing
-_MOST_LIMBS_TRIED = 3
-_RIVAL_MARGIN_MM = 6.0  # a farther thing that costs more than this much more is no second hand
-_PATIENCE = 60  # frames for which a lost hand is awaited while another is in view
-# The fast mode takes a hand on trust while the frame bears its mesh out and the two branches agree as they did.
-_TRUSTED_FRAMES, _LEAST_SUPPORT, _MOST_GROWTH, _HARMLESS_MM = 30, 0.65, 1.8, 3.4
+_HOPELESS = -4.0  # the detector's logit below which the pose network is not asked
+_ONE_HAND_MM = 60.0
+_NAMED_SIDE, _BOXED = 2.0, 3.0  # log-odds that the user's word adds to a side, and to a hand in their box
+_FRAMES_BETWEEN_SEARCHES = 5  # in the fast mode, while there is room for another hand
 
 
 @dataclass
 class HandTracker:
-    """Stays with one hand, and finds it again when it is lost.
+    """Keeps a track of every hand that it sees, and stays with those that it reports.
 
     Attributes:
-        measures: Give each hand its fit, which a hand that is taken on trust does not otherwise need.
-        last: The hand where it was last seen.
-        frames_lost: Frames since then.
-        others: Where the other things that could be hands were last seen.
+        hands: The most to report in a frame.
+        measures: Give each hand its fit.
     """
 
     backend: DepthBackend
@@ -44,150 +43,139 @@ class HandTracker:
     smooth: bool = False
     fast: bool = False
     measures: bool = True
-    last: Hand | None = None
-    frames_lost: int = 0
-    others: tuple[Points, ...] = ()
-    _trust_left: int = 0
-    _usual_disagreement_mm: float = 0.0
-    _step_mm: Points | float = 0.0
+    hands: HandCount = 1
 
     def __post_init__(self) -> None:
-        self._smoother = Smoother(self.camera)
+        self._tracks: list[Track] = []
+        self._reported: list[Track] = []
+        self._smoothers: dict[int, Smoother] = {}
+        self._numbers_used = self._frames_unsearched = 0
+        self._room = math.inf if self.hands == "all" else self.hands
         self._units = UnitCheck(self.find_alone, self.camera, self.depth_scale, _DOUBTFUL_FRAMES)
 
     def update(self, pixels: ArrayLike, time_s: float | None = None) -> list[Hand]:
-        """The hands in the sequence's next frame, of which there is one or none."""
-        depth_mm = undistorted(cleaned(pixels, self.depth_scale, self.camera), self.camera)
-        if hand := self._next(depth_mm):
-            self._units.watch(np.asarray(pixels), [hand])
-            hand = replace(hand, time_s=time_s)
-            if (joints := self.backend.own_joints(depth_mm, self.camera, hand)) is not None:
-                unknown = np.full(len(joints), np.nan, np.float32)
-                hand = replace(hand, joints_xyz_mm=joints, joints_uv=to_pixels(joints, self.camera), confidence=unknown)
-        hand = self._smoother(hand) if self.smooth else hand
-        return [hand] if hand else []
+        """The hands in the sequence's next frame, in the order in which they were first reported."""
+        hands = self._next(undistorted(cleaned(pixels, self.depth_scale, self.camera), self.camera))
+        if hands:
+            self._units.watch(np.asarray(pixels), hands)
+        if self.smooth:
+            self._smoothers = {hand.track: self._smoothers.get(hand.track) or Smoother(self.camera) for hand in hands}
+            hands = [self._smoothers[hand.track](hand) for hand in hands]
+        return [replace(hand, time_s=time_s) for hand in hands]
 
     def __call__(self, pixels: ArrayLike) -> Hand | None:
         return next(iter(self.update(pixels)), None)
 
+    def resume(self, hand: Hand) -> None:
+        """Take this for the frame before's."""
+        certainty, presence = logit(np.clip([hand.side_confidence, hand.presence], 0.5, 0.999))
+        track = Track(hand.track, hand.side, certainty, presence, hand.joints_xyz_mm, hand.centre_xyz_mm)
+        self._tracks, self._reported, self._numbers_used = [track], [track], hand.track + 1
+
     def find_alone(self, depth_mm: Depth) -> Hand | None:
         """With none of this tracker's memory or options."""
-        return HandTracker(self.backend, self.detector, self.camera)._next(undistorted(depth_mm, self.camera))
+        hands = HandTracker(self.backend, self.detector, self.camera)._next(undistorted(depth_mm, self.camera))
+        return next(iter(hands), None)
 
-    def _next(self, depth_mm: Depth) -> Hand | None:
-        last = None if self.frames_lost else self.last
-        if last and self._trust_left and (hand := self._trusted(depth_mm, last)):
-            self.last, self._trust_left = hand, self._trust_left - 1
-            return self._measured(depth_mm, hand) if self.measures else hand
+    def detections(self, depth_mm: Depth) -> list[Detection]:
+        """All that could be a hand in one undistorted frame, in millimetres, whatever the frames before held."""
+        found = self._detections_at(depth_mm, self.detector.propose(depth_mm, self.camera), [])
+        if self.box and not self._reported:
+            middle = self.box.middle(depth_mm, self.camera)
+            if middle is not None and not any(map(self._is_boxed, found)):
+                found += self._detections_at(depth_mm, [middle], found)
+            for detection in filter(self._is_boxed, found):
+                detection.presence += _BOXED
+        if len(hands := [detection for detection in found if detection.presence >= 0]) == len(SIDES):
+            pair_up(*hands)
+        return found
 
-        self._step_mm = 0.0
-        followed = self._followed(depth_mm, last) if last else None
-        if (detection := followed or self._acquired(depth_mm)) is None:
-            self.frames_lost += 1
-            return None
-        is_settled = self.hand != "auto" or detection.margin_mm >= SURE_MARGIN_MM
-        self._trust_left, self._usual_disagreement_mm = (
-            _TRUSTED_FRAMES * (self.fast and is_settled),
-            detection.disagreement_mm,
-        )
-        self.last, self.frames_lost = replace(detection.hand(), track=self._track_of(detection, followed)), 0
-        return detection.region.measured(self.last) if self.measures else self.last
+    def _next(self, depth_mm: Depth) -> list[Hand]:
+        seen = (self.fast and self._followed(depth_mm)) or self._searched(depth_mm)
+        for track in self._tracks:
+            track.update(seen.get(track))
+        awaited = self._reported if self.box else []
+        known = dict.fromkeys([*self._tracks, *seen])
+        self._tracks = [track for track in known if track.frames_lost < PATIENCE or track in awaited]
+        for track in seen:
+            track.companions = (track.companions | set(seen)) & set(self._tracks)
+        self._choose(list(seen))
+        return [self._hand(track, seen[track]) for track in self._reported if track in seen]
 
-    def _track_of(self, detection: Detection, followed: Detection | None) -> int:
-        """A hand that is found again soon, with the same side, is taken to be the one that was lost."""
-        if self.last is None:
-            return 0
-        is_same = followed is not None or (detection.side == self.last.side and self.frames_lost < _PATIENCE)
-        return self.last.track + (not is_same)
+    def _followed(self, depth_mm: Depth) -> dict[Track, Detection]:
+        """One crop where each reported hand is heading, as its own side. Empty if the whole frame must be searched."""
+        self._frames_unsearched += 1
+        tracks, seen = [track for track in self._reported if not track.frames_lost], dict[Track, Detection]()
+        may_be_another = len(tracks) < self._room or len(self._tracks) > len(tracks)
+        if may_be_another and self._frames_unsearched >= _FRAMES_BETWEEN_SEARCHES:
+            return {}
+        for track in tracks:
+            segment = track.is_settled and self.detector.segment(depth_mm, self.camera, track.expected_xyz_mm)
+            if not segment or any(segment.overlaps(other.segment) for other in seen.values()):
+                return {}
+            start = track.joints.mean(0) + segment.centre_xyz_mm - track.centre_xyz_mm
+            seen[track] = detection = self._detection(segment, [track.side], start)
+            if track.support(detection) < 0 or not track.follows_on(detection):
+                return {}
+        return seen
 
-    def _trusted(self, depth_mm: Depth, last: Hand) -> Hand | None:
-        """One crop where the hand is heading, with no detector and no other side."""
-        middle = last.joints_xyz_mm.mean(0)
-        region = Region(self.backend, depth_mm, self.camera, last.centre_xyz_mm)
-        hypotheses = region.predict([last.side], middle + self._step_mm)[last.side]
-        step, disagreement_mm = hypotheses.joints[0].mean(0) - middle, float(hypotheses.disagreement_mm.mean())
-        region.centre_xyz_mm, self._step_mm = last.centre_xyz_mm + step, step
-        hand = replace(region.hand(last.side, last.side_margin_mm, hypotheses), track=last.track)
-        most_disagreement_mm = max(_MOST_GROWTH * self._usual_disagreement_mm, _HARMLESS_MM)
-        is_usual = disagreement_mm < most_disagreement_mm and np.linalg.norm(step) < _SAME_HAND_MM
-        return hand if is_usual and region.support(hand.vertices_xyz_mm) > _LEAST_SUPPORT else None
+    def _searched(self, depth_mm: Depth) -> dict[Track, Detection]:
+        """Every hand in the frame. One that is no known track's begins its own."""
+        self._frames_unsearched, found = 0, self.detections(depth_mm)
+        seen = matched(self._tracks, found)
+        # A hand that touches another, or is partly hidden, may have no proposal of its own.
+        for track in self._tracks:
+            if track.frames_lost < _FRAMES_BETWEEN_SEARCHES and not (track in seen and track.follows_on(seen[track])):
+                taken = [other for other in found if other.presence >= 0] + list(seen.values())
+                ahead = self._detections_at(depth_mm, [track.expected_xyz_mm], taken)
+                seen |= {track: detection for detection in ahead if track.follows_on(detection)}
+        for detection in sorted(found, key=lambda detection: detection.centre_xyz_mm[2]):
+            if detection.presence >= 0 and detection not in seen.values():
+                seen[Track.begun(self._numbers_used, detection)] = detection
+                self._numbers_used += 1
+        return seen
 
-    def _measured(self, depth_mm: Depth, hand: Hand) -> Hand:
-        centres = (centre for centre, _ in self.detector.candidates(depth_mm, self.camera))
-        centre = next((c for c in centres if _distance(c, hand.centre_xyz_mm) < _SAME_HAND_MM), hand.centre_xyz_mm)
-        return Region(self.backend, depth_mm, self.camera, centre).measured(hand)
+    def _detections_at(self, depth_mm: Depth, places: list[Points], taken: list[Detection]) -> list[Detection]:
+        """One for each hand at these places that is not taken."""
+        segments: list[Segment] = []
+        for place in places:
+            hands = (other.centre_xyz_mm for other in segments if other.presence > 0)
+            if all(np.linalg.norm(place - centre) > _ONE_HAND_MM for centre in hands):
+                segment = self.detector.segment(depth_mm, self.camera, place, mirrors=not self.fast)
+                segments += [segment] if segment and segment.presence > _HOPELESS else []
+        found: list[Detection] = []
+        for segment in sorted(segments, key=lambda segment: -segment.presence):
+            if not any(segment.overlaps(other.segment) for other in (*taken, *found)):
+                found.append(self._detection(segment, SIDES))
+        return found
 
-    def _followed(self, depth_mm: Depth, last: Hand) -> Detection | None:
-        """The hand near where it was in the frame before."""
-        seen, start = list(self.detector.candidates(depth_mm, self.camera)), last.joints_xyz_mm.mean(0)
-        found, limb = min(seen, key=lambda thing: _distance(thing[0], last.centre_xyz_mm), default=(None, None))
-        if found is not None and _distance(found, last.centre_xyz_mm) < _SAME_HAND_MM:
-            start, worst_mm = start + found - last.centre_xyz_mm, WORST_MISFIT_MM
-        else:
-            found, limb, worst_mm = (
-                self.detector.centre_near(depth_mm, self.camera, start),
-                None,
-                _WORST_UNFOUND_MISFIT_MM,
-            )
-        if found is None:
-            return None
-        sides = SIDES if self.hand == "auto" else [self.hand]
-        detection = Region(self.backend, depth_mm, self.camera, found).detect(start, sides, last, self.fast)
-        if not detection.is_hand(worst_mm):
-            return None
-        self.others = tuple(centre for centre, its_limb in seen if its_limb != limb) or self.others
+    def _detection(self, segment: Segment, sides: Sequence[Side], start_xyz_mm: Points | None = None) -> Detection:
+        detection = Detection(self.backend, self.camera, segment, sides, self.fast, start_xyz_mm)
+        detection.left += {"auto": 0, "left": _NAMED_SIDE, "right": -_NAMED_SIDE}[self.hand]
         return detection
 
-    def _acquired(self, depth_mm: Depth) -> Detection | None:
-        """The hand that is asked for, or else the one that was lost, or else the nearest."""
-        limbs = self._limbs(depth_mm)[:_MOST_LIMBS_TRIED]
-        wanted = self.hand if self.hand != "auto" else self.last and self.last.side
-        # A side that was named picks among several things, and is taken on trust for a lone one.
-        sides = SIDES if self.hand == "auto" or len(limbs) > 1 or self.others else [self.hand]
-        chosen, rest = None, []
-        for ends in limbs:
-            regions = (Region(self.backend, depth_mm, self.camera, end) for end in ends)
-            detections = (region.detect(region.centre_xyz_mm, sides, None, self.fast) for region in regions)
-            detection = min(detections, key=lambda detection: detection.cost)
-            if not detection.is_hand() or self._is_the_other_hand(detection):
-                continue
-            if chosen is not None and detection.cost > chosen.cost + _RIVAL_MARGIN_MM:
-                continue
-            if chosen is None or wanted == detection.side:
-                chosen, rest = detection, [end for others in limbs if others is not ends for end in others]
-            if wanted in (None, detection.side):
-                break
-        if chosen is not None and self.hand not in ("auto", chosen.side):
-            chosen = chosen.region.detect(chosen.region.centre_xyz_mm, [self.hand], None, self.fast)
-        if chosen is None or not chosen.is_hand():
-            return None
-        self.others = tuple(rest)
-        return chosen if self.hand == "auto" else chosen._replace(margin_mm=0.0)
+    def _is_boxed(self, thing: Detection | Track) -> bool:
+        return self.box is not None and self.box.holds(thing.centre_xyz_mm, self.camera)
 
-    def _limbs(self, depth_mm: Depth) -> list[list[Points]]:
-        """The ends of each limb. A box decides which hand is taken at first, and later only where to look first."""
-        limbs: dict[tuple[bool, int], list[Points]] = {}
-        for centre, limb in self.detector.candidates(depth_mm, self.camera):
-            is_outside = self.box is not None and not self.box.holds(centre, self.camera)
-            limbs.setdefault((is_outside, limb), []).append(centre)
-        inside, outside = ([ends for (out, _), ends in limbs.items() if out == wanted] for wanted in (False, True))
-        if self.box is None or self.last is not None:
-            return inside + outside
-        nearest = None if inside else self.detector.centre_in_box(depth_mm, self.camera, self.box)
-        return inside if nearest is None else [[nearest]]
+    def _choose(self, seen: list[Track]) -> None:
+        """Fill the room with the nearest hands. A lost one gives way, except to a hand that was in view beside it."""
+        wanted = [track for track in self._tracks if self.hand in ("auto", track.side)]
+        if self.box and not self._reported:
+            wanted = list(filter(self._is_boxed, wanted))
+        self._reported = [track for track in self._reported if track in wanted]
+        newcomers = [track for track in wanted if track in seen and track not in self._reported]
+        for track in sorted(newcomers, key=lambda track: track.centre_xyz_mm[2]):
+            lost = [other for other in self._reported if other not in seen and other not in track.companions]
+            if len(self._reported) < self._room:
+                self._reported.append(track)
+            elif lost:
+                self._reported[self._reported.index(lost[0])] = track
 
-    def _is_the_other_hand(self, detection: Detection) -> bool:
-        """Whether it was in view beside the hand that is lost. If so, it is followed so that it is known next time."""
-        is_named = self.hand != "auto" or self.box is not None
-        if self.last is None or detection.side == self.last.side or (self.frames_lost >= _PATIENCE and not is_named):
-            return False
-        centre = detection.region.centre_xyz_mm
-        rest = tuple(other for other in self.others if _distance(other, centre) > _SAME_HAND_MM)
-        if len(rest) == len(self.others):
-            return False
-        self.others = (centre, *rest)
-        return True
-
-
-def _distance(first: Points, second: Points) -> float:
-    return float(np.linalg.norm(first - second))
+    def _hand(self, track: Track, detection: Detection) -> Hand:
+        hand = detection.hand(track.side)
+        hand = detection.measured(hand) if self.measures else hand
+        if (joints := self.backend.own_joints(detection.segment.limb, track.side)) is not None:
+            unknown = np.full(len(joints), np.nan, np.float32)
+            hand = replace(hand, joints_xyz_mm=joints, joints_uv=to_pixels(joints, self.camera), confidence=unknown)
+        presence, side_confidence = expit([track.presence, track.certainty]).tolist()
+        return replace(hand, track=track.number, presence=presence, side_confidence=side_confidence)

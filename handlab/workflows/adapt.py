@@ -22,7 +22,8 @@ from handlab.sensing.depth import Depth, undistorted
 from handlab.sensing.recordings import DepthFiles, FrameFile, list_frames
 from handlab.sensing.sources import Unreadable
 from handlab.sequences import subsampled
-from handlab.tracking.detection import Region
+from handlab.tracking.backends import Segment
+from handlab.tracking.detection import Detection
 from handlab.tracking.results import Hand, Points, Side
 from handlab.training.configs import EXPERIMENTS, Settings, as_arguments
 from handlab.training.trainer import run_trainer
@@ -38,17 +39,17 @@ _RESULTS = (WEIGHTS_NAME, "report.html", "adapt.json")
 
 
 class Place(NamedTuple):
-    """Where a hand is in a frame: its side, the hand finder's centre, and the middle of its joints."""
+    """Where a hand is in a frame: its side, the detector's centre, and the middle of its joints."""
 
     side: Side
     centre_xyz_mm: Points
     middle_xyz_mm: Points
 
 
-def own_answer(estimator: HandEstimator, depth_mm: Depth, camera: Camera, place: Place) -> Hand:
+def own_answer(estimator: HandEstimator, segment: Segment, camera: Camera, place: Place) -> Hand:
     """The network's own mesh, with no averaging or fitting to flatter it, and however badly it fits."""
-    region = Region(estimator.backend, depth_mm, camera, place.centre_xyz_mm)
-    return region.measured(region.hand(place.side, 0, region.predict([place.side], place.middle_xyz_mm)[place.side]))
+    detection = Detection(estimator.backend, camera, segment, [place.side], True, place.middle_xyz_mm)
+    return detection.measured(detection.hand(place.side))
 
 
 def mean_fit(hands: Sequence[Hand]) -> MeshFit:
@@ -98,12 +99,13 @@ def _adapt(request: Request, minutes: float, folder: OutputFolder) -> Comparison
     found, cut = list(places), int(len(places) * (1 - _HELD_OUT_SHARE))
     steps = _train(request, minutes, folder, {frame: places[frame] for frame in found[:cut]})
 
-    after, held_out = HandEstimator.load(request.out / _TRAINING, fast=True), subsampled(found[cut:], _MOST_COMPARED)
+    after, camera, held_out = HandEstimator.load(request.out / _TRAINING, fast=True), request.depth_camera(), []
     hands: dict[str, list[Hand]] = {"before": [], "after": []}
-    for frame in held_out:
-        depth_mm = _read(request, frame)
-        for estimator, answers in zip((before, after), hands.values(), strict=True):
-            answers.append(own_answer(estimator, depth_mm, request.depth_camera(), places[frame]))
+    for frame in subsampled(found[cut:], _MOST_COMPARED):
+        if segment := before.detector.segment(_read(request, frame), camera, places[frame].centre_xyz_mm):
+            held_out.append(frame)
+            for estimator, answers in zip((before, after), hands.values(), strict=True):
+                answers.append(own_answer(estimator, segment, camera, places[frame]))
     comparison = Comparison(len(held_out), *map(mean_fit, hands.values()))
     with folder.writing() as scratch:
         _report(scratch, request, held_out, hands, comparison, trained_frames=cut, steps=steps)

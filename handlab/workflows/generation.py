@@ -9,7 +9,8 @@ from datamodules.formats.tables import as_joints, read_rows
 from datamodules.simulate.output import simulated_folder, write_png
 from handlab.errors import InputError
 from handlab.geometry import CropWindow, project
-from handlab.geometry.crops import farthest_around, foreground, nearest_around
+from handlab.geometry.crops import foreground
+from handlab.geometry.filters import farthest_around, nearest_around
 from handlab.geometry.rng import Rng
 from handlab.hand import HandModel
 from handlab.hand.synthesis.banks import read_bank

@@ -17,13 +17,13 @@ from handlab.sensing.photos import PhotoFiles
 from handlab.sensing.recordings import DepthFiles, list_frames
 from handlab.sensing.sources import Frame, Source, Unreadable
 from handlab.skeletons import BENCHMARK_SKELETONS
-from handlab.tracking.results import Hand, SideChoice, Tracker
+from handlab.tracking.results import Hand, HandCount, SideChoice, Tracker
 from handlab.tracking.units import UnitError
 from handlab.training.hardware import reuse_freed_memory
-from handlab.viz.overlays import draw_hand, draw_photo
+from handlab.viz.overlays import draw_hand, draw_photo, draw_scene
 
 Tracked = Iterator[tuple[Frame, list[Any]] | Unreadable]
-_FOR_DEPTH = ("camera", "hand", "depth_scale", "fast", "smooth", "mesh", "uvd")
+_FOR_DEPTH = ("camera", "hand", "hands", "depth_scale", "fast", "smooth", "mesh", "uvd")
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Request:
     weights: str | None = None
     camera: str | None = None
     hand: SideChoice = "auto"
+    hands: HandCount = 1
     depth_scale: float | None = None
     box: Sequence[float] | None = None
     fast: bool = False
@@ -99,8 +100,8 @@ def track_hands(estimator: HandEstimator, source: Source, request: Request) -> T
     """A recording that shows no hand, only because its unit is wrong, raises."""
     camera, scale = request.depth_camera(), request.depth_scale
     units = estimator.unit_check(camera, scale)
-    options = request.hand, scale, request.box, request.smooth
-    yield from track(source, lambda frame: estimator.tracker(frame.camera or camera, *options, True), units.watch)
+    options = request.hand, scale, request.box, request.smooth, True, request.hands
+    yield from track(source, lambda frame: estimator.tracker(frame.camera or camera, *options), units.watch)
     units.finish()
 
 
@@ -111,14 +112,16 @@ def _depth(request: Request, network: Any) -> tuple[Tracked, Writer]:
     if request.mesh and not estimator.has_mesh:
         raise InputError("These weights have no hand model, so leave --mesh out.")
 
-    def draw(frame: Frame, hand: Hand) -> Any:
-        return draw_hand(frame, request.depth_scale, hand, estimator.skeleton, estimator.has_mesh)
+    if request.uvd and request.hands != 1:
+        raise InputError("The format of --uvd has one hand a frame, so leave it or --hands out.")
+
+    def draw(frame: Frame, hands: list[Hand]) -> Any:
+        drawing = draw_hand if request.hands == 1 else draw_scene
+        return drawing(frame, request.depth_scale, hands, estimator.skeleton, estimator.has_mesh)
 
     uvd = None if request.uvd is None else BENCHMARK_SKELETONS.get(request.uvd, estimator.skeleton)
     writer = JointWriter(source.names, estimator.skeleton, None if request.no_overlay else draw, request.mesh, uvd)
-    writer.advice = (
-        "A hand must be 0.1 to 1.5 m away and clear of other things. Otherwise give --box, or check --camera."
-    )
+    writer.advice = "A hand must be 0.15 to 2 m away. Check --camera and --hand, or say where it is with --box."
     return track_hands(estimator, source, request), writer
 
 
@@ -128,7 +131,7 @@ def _photos(request: Request, network: Any) -> tuple[Tracked, Writer]:
     reuse_freed_memory()
 
     def draw(frame: Frame, found: Any) -> Any:
-        return draw_photo(frame.pixels, found, estimator.skeleton)
+        return draw_photo(frame.pixels, found[0], estimator.skeleton)
 
     writer = JointWriter(source.names, estimator.skeleton, None if request.no_overlay else draw)
     writer.advice = "The network is sure of nothing there. If the subject is small, give --box."

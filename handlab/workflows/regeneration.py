@@ -11,7 +11,6 @@ from safetensors.torch import save
 
 from datamodules.catalogue import SIMULATED_MARK, fingerprint, is_simulated
 from datamodules.depth.base import DepthSample, collate
-from datamodules.depth.cache import cut_patch
 from datamodules.gestures import files
 from datamodules.gestures.depth import MIRROR, GestureDepthDataModule, read_mirrored
 from datamodules.gestures.files import REGENERATED_MARK, Joints, Trial
@@ -22,6 +21,7 @@ from handlab.methods.depth_network import DepthNetwork
 from handlab.outputs.ownership import require_empty
 from handlab.outputs.records import read_record, write_record
 from handlab.progress import with_progress
+from handlab.sensing.patches import cut_patch
 from handlab.skeletons import SHREC22
 
 _FRAMES_AT_ONCE = 64

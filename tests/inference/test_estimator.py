@@ -13,12 +13,12 @@ from handlab.errors import InputError
 from handlab.geometry import CropWindow
 from handlab.inference.estimator import HandEstimator
 from handlab.methods.awr.network import AWRArchitecture, AWRNetwork
-from handlab.methods.weight_files import PACKAGED_FILE
+from handlab.methods.weight_files import PACKAGED_DETECTOR, PACKAGED_FILE
 from handlab.nn.fusing import fuse_for_inference
 from handlab.sensing.cameras import Camera
 from handlab.sensing.depth import read_depth
 from handlab.skeletons import ICVL16
-from tests.helpers import DEVICES, apart_mm
+from tests.helpers import DATA, DEVICES, apart_mm
 
 
 def signed_volume(hand):
@@ -33,7 +33,7 @@ def test_the_packaged_weights_are_small_and_accurate_and_the_default_mode_is_bet
     assert [hand.side for hand in careful + quick] == ["right"] * 24
     assert apart_mm(careful, truth) < apart_mm(quick, truth) < 8
     assert np.mean([hand.fit_mm for hand in careful]) < np.mean([hand.fit_mm for hand in quick])
-    assert PACKAGED_FILE.stat().st_size <= 12e6
+    assert PACKAGED_FILE.stat().st_size + PACKAGED_DETECTOR.stat().st_size <= 20e6
 
 
 def test_confidence_falls_as_the_error_grows(either_estimator, frames, truth):
@@ -72,19 +72,15 @@ def test_a_mirrored_frame_gives_the_mirrored_left_hand(estimator, frames):
     assert min(signed_volume(left), signed_volume(right)) > 0
 
 
-def test_the_previous_frame_settles_a_close_call_only_if_it_is_the_same_hand(fast_estimator, frames, monkeypatch):
-    monkeypatch.setattr("handlab.tracking.detection.SURE_MARGIN_MM", 100)
-    hand = fast_estimator(frames[0], "nyu")
+def test_the_previous_hand_hands_on_its_track(fast_estimator, frames):
+    earlier = replace(fast_estimator(frames[0], "nyu"), track=7)
+    assert fast_estimator(frames[1], "nyu", previous=earlier).track == 7
+    assert fast_estimator(frames[1][:, ::-1], nyu.CAMERA.mirrored(640), previous=earlier).track == 8
 
-    def side_after(margin_mm, moved_mm=0):
-        moved = {name: getattr(hand, name) + moved_mm for name in ("joints_xyz_mm", "centre_xyz_mm")}
-        return fast_estimator(
-            frames[0], "nyu", previous=replace(hand, side="left", side_margin_mm=margin_mm, **moved)
-        ).side
 
-    assert side_after(2 * hand.side_margin_mm) == "left"
-    assert side_after(0.3 * hand.side_margin_mm) == "right"
-    assert side_after(2 * hand.side_margin_mm, moved_mm=-200) == "right"
+def test_weights_of_format_1_get_their_side_and_their_pixels_from_the_packaged_networks(frames):
+    hand = HandEstimator.load(DATA / "format-1/weights.safetensors")(frames[0][:, ::-1], nyu.CAMERA.mirrored(640))
+    assert (hand.side, hand.presence > 0.9) == ("left", True)
 
 
 def test_metres_and_half_the_resolution_give_the_same_hand(estimator, frames):
@@ -126,6 +122,12 @@ def test_a_batch_keeps_the_place_of_a_frame_without_a_hand(fast_estimator, frame
 def test_bad_options_are_refused(estimator, frames, options, message):
     with pytest.raises(InputError, match=message):
         estimator(frames[0], "nyu", **options)
+
+
+@pytest.mark.parametrize("hands", [0, 1.5, "both"])
+def test_a_bad_number_of_hands_is_refused(estimator, hands):
+    with pytest.raises(InputError, match="hands must be"):
+        estimator.tracker("nyu", hands=hands)
 
 
 def test_real_kinect_frames(estimator, samples):

@@ -31,13 +31,31 @@ def test_every_frame_gets_a_row_and_every_hand_its_files(handlab_ok):
     statuses = {row["frame"]: row["status"] for row in read_csv("out/frames.csv")}
     assert statuses == {"a.png": "ok", "broken.png": "unreadable", "empty.png": "no_hand", "take 2/a.png": "ok"}
     joints = read_csv("out/joints.csv")
-    assert list(joints[0]) == ["frame", "joint", "u", "v", "x_mm", "y_mm", "z_mm", "confidence"]
+    assert list(joints[0]) == ["frame", "joint", "u", "v", "x_mm", "y_mm", "z_mm", "confidence", "track", "time_s"]
     assert [row["joint"] for row in joints] == [*HAND21.joints] * 2
     assert float(joints[0]["u"]) == pytest.approx(
         320 + 588.03 * float(joints[0]["x_mm"]) / float(joints[0]["z_mm"]), abs=0.02
     )
     assert Image.open("out/overlays/take 2/a.png.jpg").size == (512, 256)
     assert Path("out/meshes/a.png.obj").read_text().count("\nf ") == 1596
+
+
+def test_several_hands_get_a_row_each_and_share_a_picture_and_a_mesh_file(handlab_ok, frames):
+    near = np.where(frames[0] < 1000, frames[0], 0)
+    np.save("take.npy", [np.hstack([near[:, :320], near[:, 319::-1]]), 0 * near])
+    handlab_ok("predict", "take.npy", "--camera", "nyu", "--out", "out", "--hands", "all", "--mesh")
+    *hands, empty = read_csv("out/frames.csv")
+    assert list(empty) == ["frame", "status", "hand", "fit_mm", "overlap", "confidence", "track", "time_s"]
+    assert list(empty.values()) == ["take.npy#1", "no_hand", *[""] * 6]
+    assert sorted(row["hand"] for row in hands) == ["left", "right"]
+    assert min(float(row["confidence"]) for row in hands) > 0.5
+    assert [row["track"] for row in read_csv("out/joints.csv")] == ["0"] * 21 + ["1"] * 21
+
+    lines = [line.split() for line in Path("out/meshes/take.npy#0.obj").read_text().splitlines()]
+    assert [line[1] for line in lines if line[0] == "o"] == ["track_0", "track_1"]
+    assert {int(corner) for line in lines if line[0] == "f" for corner in line[1:]} == set(range(1, 1601))
+    red, _, blue = np.asarray(Image.open("out/overlays/take.npy#0.jpg"), int)[:, 640:].transpose(2, 0, 1)
+    assert min(half.sum() for half in np.hsplit(red - blue > 50, 2)) > 2000
 
 
 def test_earlier_results_are_replaced_only_when_asked_and_only_whole(handlab_ok, handlab_fails, monkeypatch):
@@ -118,6 +136,7 @@ def test_a_file_name_cannot_become_a_formula(handlab_ok):
     ("arguments", "message"),
     [
         (["in"], "need --camera"),
+        (["in", "--camera", "nyu", "--hands", "2", "--uvd"], "one hand a frame"),
         (["in", "--camera", "kinect2"], "this camera's are 512 x 424"),
         (["nowhere", "--camera", "nyu"], "nowhere does not exist"),
         (["in", "--camera", "nyu", "--weights", "in"], "not a run folder"),
@@ -133,7 +152,7 @@ def test_mistakes_are_named(handlab_fails, arguments, message):
 def test_three_real_nyu_frames(handlab_ok, samples):
     handlab_ok("predict", samples / "data/depth/nyu/labelled", "--camera", "nyu", "--out", "out")
     printed = subprocess.check_output([sys.executable, samples / "tools/score_real_depth.py", "out/joints.csv"])
-    assert float(printed.split()[-1]) <= 15
+    assert float(printed.split()[-1]) <= 9
 
 
 @pytest.mark.parametrize("mode", [[], ["--fast"]])

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import torch
 
+from benchmarks.detection import keeps_tracks, tracked
+from benchmarks.staged import Scripts
 from datamodules.simulate.person import Person
 from datamodules.simulate.sensor import Sensor
 from handlab.geometry import render_depth
@@ -15,6 +17,11 @@ from tests.helpers import apart_mm
 CAMERA = PRESETS["kinect2"]
 ARM = Person(2, Rng(5)).perform(torch.tensor([0]), torch.ones(1), with_body=False)
 RIGHT_AT, LEFT_AT = (-190, 0), (190, 0)
+
+
+@pytest.fixture(scope="module")
+def scripts():
+    return Scripts()
 
 
 def scene(*hands, turn=None, plane_mm=0):
@@ -56,6 +63,13 @@ def test_a_lost_hand_is_awaited_beside_the_other_and_found_again_elsewhere(eithe
     assert apart_mm([tracker(frame)], [joints]) < 10
 
 
+def test_unrelated_frames_give_what_they_would_alone(estimator):
+    places = [("right", 0, 0, 700), ("left", 0, 0, 700), ("left", 200, 50, 500), ("right", -100, 0, 900)]
+    tracker, scenes = estimator.tracker(CAMERA), list(map(scene, places))
+    hands = [tracker(frame) for frame, _ in scenes]
+    assert apart_mm(hands, estimator([frame for frame, _ in scenes], CAMERA)) == 0
+
+
 def test_unrelated_frames_are_each_found_anew(either_estimator):
     places = [("right", 0, 0, 700), ("left", 0, 0, 700), ("left", 200, 50, 500), ("right", -100, 0, 900)]
     tracker, scenes = either_estimator.tracker(CAMERA), list(map(scene, places))
@@ -65,6 +79,39 @@ def test_unrelated_frames_are_each_found_anew(either_estimator):
     assert tracker(scene()[0]) is None
 
 
+def test_a_named_side_waits_for_a_hand_of_that_side(either_estimator):
+    tracker, right = either_estimator.tracker(CAMERA, "left"), ("right", *RIGHT_AT, 620)
+    assert [tracker(scene(right)[0]) for _ in range(2)] == [None, None]
+    frame, _, joints = scene(right, ("left", *LEFT_AT, 800))
+    assert apart_mm([tracker(frame)], [joints]) < 10
+
+
+@pytest.mark.parametrize(("hands", "count"), [(1, 1), (2, 2), ("all", 3)])
+def test_the_nearest_hands_are_reported_first(either_estimator, hands, count):
+    frame, *joints = scene(("right", -250, 0, 700), ("left", 300, 0, 800), ("right", 30, -60, 900))
+    found = either_estimator.tracker(CAMERA, hands=hands).update(frame)
+    assert [hand.side for hand in found] == ["right", "left", "right"][:count]
+    assert apart_mm(found, joints[:count]) < 10
+
+
+def test_each_hand_keeps_its_number_through_a_loss(either_estimator):
+    tracker = either_estimator.tracker(CAMERA, hands="all", smooth=True)
+    right, left = ("right", *RIGHT_AT, 620), ("left", *LEFT_AT, 700)
+    frames = [scene(right, left), scene(left), scene(), scene(("right", -150, -130, 850), left)]
+    tracks = [[(hand.track, hand.side) for hand in tracker.update(frame)] for frame, *_ in frames]
+    assert tracks == [[(0, "right"), (1, "left")], [(1, "left")], [], [(0, "right"), (1, "left")]]
+
+
+def test_hands_that_cross_keep_their_tracks(either_estimator, scripts):
+    assert keeps_tracks(tracked(either_estimator, scripts.crossing(seed=0)))
+
+
+@pytest.mark.parametrize("is_worn", [False, True])
+def test_a_flat_hand_is_followed_down_onto_a_table(estimator, scripts, is_worn):
+    hands = [hand for (hand,) in tracked(estimator, scripts.lowering(0, is_worn, frames=6))]
+    assert [hand and (hand.track, hand.side) for hand in hands] == [(0, "right")] * 6
+
+
 def test_the_hand_is_found_when_the_elbow_is_nearer(either_estimator):
     towards_elbow = torch.nn.functional.normalize(ARM.vertices[0, -1] - ARM.joints[0, 0], dim=0)
     halfway = torch.nn.functional.normalize(towards_elbow + torch.tensor([0, 0.8, -0.6]), dim=0)
@@ -72,12 +119,11 @@ def test_the_hand_is_found_when_the_elbow_is_nearer(either_estimator):
     assert apart_mm([either_estimator(frame, CAMERA)], [joints]) < 15
 
 
-def test_a_hand_is_followed_up_to_a_wall_where_the_finder_loses_it(estimator):
-    tracker, reach_mm = estimator.tracker(CAMERA), float((ARM.joints - ARM.joints.mean(1))[..., 2].max())
-    tracker(scene(("right", 0, 0, 700))[0])
-    frame, joints = scene(("right", 0, 0, 705), plane_mm=705 + reach_mm + 45)
-    assert estimator(frame, CAMERA) is None
-    assert apart_mm([tracker(frame)], [joints]) < 12
+def test_a_wall_just_behind_a_hand_does_not_change_it(estimator):
+    reach_mm = float((ARM.joints - ARM.joints.mean(1))[..., 2].max())
+    frame, joints = scene(("right", 0, 0, 705), plane_mm=705 + reach_mm + 25)
+    assert apart_mm([hand := estimator(frame, CAMERA)], [joints]) < 8
+    assert hand.fit_mm < 4
 
 
 def test_measuring_the_fit_changes_no_hand_in_the_fast_mode(fast_estimator, frames):

@@ -15,7 +15,9 @@ from torch.overrides import TorchFunctionMode
 import datamodules
 from handlab.geometry import distance, render
 from handlab.geometry.rng import Rng
+from handlab.hand.synthesis import scenes
 from handlab.hand.synthesis.sampler import Synthesis
+from handlab.hand.synthesis.scenes import Staging
 from handlab.methods.awr.training import AWRTraining
 from handlab.methods.base import Phase
 from handlab.methods.cpm.training import CPMTraining
@@ -23,11 +25,13 @@ from handlab.methods.depth_gan.joint_training import JointTraining
 from handlab.methods.depth_gan.losses import StyleTransfer
 from handlab.methods.depth_gan.phase import DepthGANPhase
 from handlab.methods.depth_gan.pretrain import GeneratorPretrain
+from handlab.methods.detector.training import DetectorTraining
 from handlab.methods.dpn.training import DPNTraining
 from handlab.methods.dsf.alignment import FeatureAlignment
 from handlab.methods.dsf.finetune import DSFFinetune
 from handlab.methods.dsf.network import Architecture
 from handlab.methods.dsf.pretrain import DSFPretrain
+from handlab.methods.dsf.scene_training import DSFSceneTraining
 from handlab.methods.dsf.self_supervision import SelfSupervision
 from handlab.methods.dsf.self_training import SelfTraining
 from handlab.methods.dsf.translation import DSFTranslation
@@ -41,9 +45,12 @@ from handlab.nn import DeformConv2d
 RANDOM = {"backbone_weights": "random"}
 SHARES = ("drop", "forearm", "backdrop", "structured_light", "time_of_flight", "low_resolution")
 RENDERS = {"synthesis": Synthesis(poses=8, noise=True, **dict.fromkeys(SHARES, 0.5))}
+SCENES = {"staging": Staging(poses=8)}
 PHASES = {
     DSFPretrain: (None, RENDERS | {"network": Architecture(stages=2)}),
     DSFFinetune: ("NYU", RENDERS | {"weights": "packaged", "self_supervised": SelfSupervision(outline=1)}),
+    DSFSceneTraining: (None, SCENES | {"mistaken": 0.5}),
+    DetectorTraining: (None, SCENES),
     DSFTranslation: ("NYU", RENDERS),
     FeatureAlignment: ("NYU", RENDERS | {"weights": "packaged"}),
     SelfTraining: ("NYU", RENDERS | {"weights": "packaged"}),
@@ -92,6 +99,7 @@ def as_on_a_gpu(monkeypatch):
         return faces.new_empty(len(vertices), *size), vertices.new_empty(len(vertices), *size)
 
     monkeypatch.setattr(render, "visible_faces", no_faces)
+    monkeypatch.setattr(scenes, "visible_faces", no_faces)
     monkeypatch.setattr(distance, "nearest_faces", lambda points, vertices, faces, parts, _: parts)
     monkeypatch.setattr(Rng, "__init__", hollow_draws)
     monkeypatch.setattr(DeformConv2d, "forward", torchvision.ops.DeformConv2d.forward)
@@ -113,7 +121,12 @@ def test_a_training_step_never_waits_for_the_host(kind, request):
     if hasattr(data, "crop_size"):
         data.crop_size = phase.network.architecture.crop_size
     batch = move_data_to_device(next(iter(data.train_dataloader())), "meta")
-    if sampler := getattr(phase, "sampler", None):
+    if staged := getattr(phase, "scenes", None):
+        arms = staged.arms
+        banks = move_data_to_device((staged.parts, arms.free, arms.flat, arms.grasps), "meta")
+        staged.parts, arms.free, arms.flat, arms.grasps = banks
+        getattr(phase, "detector", phase).to("meta")
+    elif sampler := getattr(phase, "sampler", None):
         sampler.bank, sampler.palm_to_camera = move_data_to_device((sampler.bank, sampler.palm_to_camera), "meta")
     if kind is SelfTraining:  # as a round of labelling leaves it
         phase.samples, phase.joints_xyz_mm = batch.sample, torch.empty(2, 21, 3, device="meta")

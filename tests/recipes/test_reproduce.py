@@ -333,6 +333,7 @@ def test_every_row_of_every_recipe_has_a_figure(handlab_ok, recipe):
     }
     captions = {"dsf": "Translated renders", "depth-gan": "Error by pitch (msra21)", "gesture": "over 28 classes"}
     captions |= {"dpn": "of the tight box", "nsrm": "of the tight box", "tripose": "Root-relative error of each joint"}
+    captions["detector"] = "False proposals accepted"
     assert captions[recipe] in Path("out/report.html").read_text()
 
 

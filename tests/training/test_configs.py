@@ -56,7 +56,9 @@ def run_config(tmp_path_factory):
         if source := by_output.get(settings.get("model.weights")):
             is_resized = len(paths) > 1 and source.parent.name == "tripose"  # so both must have the laptop's sizes
             changes["model.weights"] = str(run(source, *[source.parent / "laptop" / source.name] * is_resized))
-        if ".dsf." in settings["model.class_path"]:
+        if paths[0].parent.name == "detector":
+            changes["model.staging.poses"] = 16  # only to save seconds
+        elif ".dsf." in settings["model.class_path"]:
             changes["model.synthesis.poses"] = 16  # only to save seconds
         if paths[0].name == "joint.yaml":
             changes["model.style_transfer.weights"] = "random"  # the tests use no network

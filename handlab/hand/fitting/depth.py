@@ -10,7 +10,7 @@ from handlab.geometry.meshes import vertex_normals
 from handlab.hand.fitting.solver import Anchor, HandSolver, HandState, Linearised, Rows, point_rows
 
 _MOST_POINTS = 600
-_REACH_MM = 25.0  # a point that is farther from the first mesh is the forearm, or something else
+_REACH_MM = 25.0  # a point that is farther from the first mesh is not the hand's
 _FACING = -0.1  # cosine between a normal and the way to the camera, below which a vertex cannot have been seen
 _OUTLINE_STRIDE = 2
 
@@ -39,8 +39,21 @@ class DepthFitting:
     angle_stiffness: float = 10.0
     shape_stiffness: float = 3.0
 
-    def __call__(self, solver: HandSolver, state: HandState, joints_xyz_mm: Tensor, points_xyz_mm: Tensor) -> HandState:
-        """Fit one hand to (21, 3) joints and (N, 3) points, seen from a camera at the origin."""
+    def __call__(
+        self,
+        solver: HandSolver,
+        state: HandState,
+        joints_xyz_mm: Tensor,
+        points_xyz_mm: Tensor,
+        is_hidden: Tensor | None = None,
+    ) -> HandState:
+        """Fit one hand to (21, 3) joints and (N, 3) points, seen from a camera at the origin.
+
+        Args:
+            is_hidden: (V,) vertices behind other things, which may lie outside the points' silhouette.
+        """
+        outlined = torch.arange(0, len(solver.hand.template), _OUTLINE_STRIDE, device=points_xyz_mm.device)
+        counts = torch.ones_like(outlined) if is_hidden is None else ~is_hidden[outlined]
         anchor = Anchor(state.angles, state.angles.new_tensor(self.angle_stiffness), state.shape, self.shape_stiffness)
         response, weight = solver.shape_response(state), joints_xyz_mm.new_tensor([self.joint])
         for step in range(self.steps):
@@ -50,7 +63,10 @@ class DepthFitting:
             rows = [point_rows(linear.joints, linear.mesh.joints, joints_xyz_mm, weight)]
             if len(points_xyz_mm):
                 some = points_xyz_mm[step :: max(len(points_xyz_mm) // _MOST_POINTS, 1)]
-                rows += [self._surface_rows(linear, solver.hand.faces, some), self._outline_rows(linear, points_xyz_mm)]
+                rows += [
+                    self._surface_rows(linear, solver.hand.faces, some),
+                    self._outline_rows(linear, outlined, counts, points_xyz_mm),
+                ]
             state = solver.step(state, anchor, *rows)
         return state
 
@@ -62,13 +78,12 @@ class DepthFitting:
         weights = self.surface / max(len(points), 1) ** 0.5 / (1 + (distances / self.outlier_mm).square())
         return _along(linear, nearest, normals[nearest], points - vertices[nearest], weights)
 
-    def _outline_rows(self, linear: Linearised, points: Tensor) -> Rows:
-        index = torch.arange(0, linear.mesh.vertices.shape[1], _OUTLINE_STRIDE, device=points.device)
+    def _outline_rows(self, linear: Linearised, index: Tensor, counts: Tensor, points: Tensor) -> Rows:
         vertices = linear.mesh.vertices[0, index]
         rays, point_rays = vertices / vertices[:, 2:], points / points[:, 2:]
         offsets = (point_rays[_nearest(rays, point_rays)[1]] - rays) * vertices[:, 2:]
         excess = (offsets.norm(dim=1) - self.gap_mm).relu()
-        weights = self.outline / len(index) ** 0.5 * (excess > 0) / (1 + (excess / self.outlier_mm).square())
+        weights = self.outline / len(index) ** 0.5 * counts * (excess > 0) / (1 + (excess / self.outlier_mm).square())
         directions = F.normalize(offsets)
         return _along(linear, index, directions, directions * excess[:, None], weights)
 

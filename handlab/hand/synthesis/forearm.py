@@ -44,16 +44,22 @@ def plain_sleeve(thickness_mm: float) -> Tensor:
     return thickness_mm * (torch.arange(len(_RINGS))[:, None] >= _USUAL_CUFF_RING)
 
 
+def sample_clothing(rng: Rng, *shape: int) -> Tensor:
+    """(*shape, rings, sides) for `forearm_mesh`: nothing, a creased sleeve, or a watch."""
+    ring = torch.arange(len(_RINGS), device=rng.device)[:, None]
+    creases = rng.uniform(0.6, 1.4, *shape, len(_RINGS), _SIDES)
+    sleeve_mm = rng.uniform(2, 20, *shape, 1, 1) * creases * (ring >= 1 + rng.integers(5, *shape, 1, 1))
+    watch_mm = rng.uniform(3, 9, *shape, 1, 1) * (ring == 2)
+    return sleeve_mm * rng.chance(0.35, *shape, 1, 1) + watch_mm * rng.chance(0.1, *shape, 1, 1)
+
+
 def sample_forearms(count: int, rng: Rng) -> tuple[Tensor, Tensor]:
     """Forearms of many builds at many wrist angles: bare, in creased sleeves, with a watch, or cut short."""
     # A hand bent back to face a camera leaves the arm behind it, which is a positive turn about z.
     flexion = (18 + rng.normal(35, count)).clamp(-65, 88)
     bend = torch.stack([rng.normal(6, count), rng.normal(15, count), flexion], dim=-1).deg2rad()
     ring = torch.arange(len(_RINGS), device=rng.device)[:, None]
-    creases = rng.uniform(0.6, 1.4, count, len(_RINGS), _SIDES)
-    sleeve_mm = rng.uniform(2, 20, count, 1, 1) * creases * (ring >= 1 + rng.integers(5, count, 1, 1))
-    watch_mm = rng.uniform(3, 9, count, 1, 1) * (ring == 2)
-    clothing_mm = sleeve_mm * rng.chance(0.35, count, 1, 1) + watch_mm * rng.chance(0.1, count, 1, 1)
+    clothing_mm = sample_clothing(rng, count)
     vertices, faces = forearm_mesh(bend, rng.uniform(0.9, 1.45, count), clothing_mm)
 
     # Some datasets keep only what is near the hand.

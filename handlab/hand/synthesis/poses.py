@@ -1,4 +1,4 @@
-"""Procedural pose priors: a plain one, and a broader one with in-between poses, supple joints and thumb contacts."""
+"""Procedural pose priors: a plain one, a broad one with handshapes and supple joints, and flat hands."""
 
 from collections.abc import Callable
 
@@ -11,6 +11,7 @@ from handlab.geometry.rng import Rng
 from handlab.hand.model.assets import DIGITS_IN_JOINT_ORDER
 from handlab.hand.model.skinning import HandModel
 from handlab.hand.model.spheres import HandSpheres
+from handlab.hand.synthesis.handshapes import sample_handshapes, set_thumb
 
 # Degrees. Fingers are index, middle, ring and pinky; positive spread is towards the thumb.
 _KNUCKLE_RANGE, _MIDDLE_JOINT_RANGE = (-25, 90), (-5, 108)
@@ -19,7 +20,9 @@ _SPREAD_TOGETHER, _SPREAD_APART, _SPREAD_FIST = (-8, 0, 7, 15), (15, 2, -11, -22
 # The thumb's base flexion and spread, then the flexion of its two other joints.
 _THUMB_LOW, _THUMB_HIGH = (-42, -44, -12, -25), (38, 24, 58, 80)
 _THUMB_OPEN, _THUMB_OVER_FIST, _THUMB_PINCH = (-18, -24, 2, 0), (-5, 20, 45, 66), (13, 8, 15, 19)
+_THUMB_FLAT = ((-40, -42, -8, -15), (5, -15, 20, 20))
 _PINCHING_FINGER = (42, 54)
+_HYPEREXTENSION = (25, 14, 20)
 
 _TOLERATED_OVERLAP_MM = 4.0  # skin gives, and spheres are rounder than fingers
 _CANDIDATES_AT_ONCE = 256
@@ -44,15 +47,24 @@ def without_collisions(hand: HandModel, count: int, candidates: Callable[[], Ten
     radii = spheres.radii(flat)
     allowed = spheres.overlaps(flat.joints, radii) + _TOLERATED_OVERLAP_MM
     # Joints that are regressed from the posed skin need all of it.
-    model, kept, total = hand if hand.surface_joints else skeletal, [], 0
-    for _ in range(_MAX_ROUNDS_PER_KEPT_BATCH * (count // _CANDIDATES_AT_ONCE + 1)):
+    model = hand if hand.surface_joints else skeletal
+
+    def free() -> tuple[Tensor]:
         rotations = angles_to_rotations(hand, candidates())
         joints = model.skin(torch.cat([wrist.expand(len(rotations), 1, 3, 3), rotations], dim=1)).joints
-        kept.append(rotations[(spheres.overlaps(joints, radii) - allowed).amax((1, 2)) <= 0])
-        total += len(kept[-1])
-        if total >= count:
-            return roma.rotmat_to_rotvec(torch.cat(kept)[:count])
-    raise ValueError("nearly every pose of this hand model collides with itself")
+        return (rotations[(spheres.overlaps(joints, radii) - allowed).amax((1, 2)) <= 0],)
+
+    return roma.rotmat_to_rotvec(rounds_of_rejection(count, _CANDIDATES_AT_ONCE, free)[0])
+
+
+def rounds_of_rejection(count: int, at_once: int, accepted: Callable[[], tuple[Tensor, ...]]) -> list[Tensor]:
+    """The first `count` rows that calls of `accepted` give, each of which tries at least `at_once` candidates."""
+    kept, total = [], 0
+    for _ in range(_MAX_ROUNDS_PER_KEPT_BATCH * (count // at_once + 1)):
+        kept.append(accepted())
+        if (total := total + len(kept[-1][0])) >= count:
+            return [torch.cat(parts)[:count] for parts in zip(*kept, strict=True)]
+    raise ValueError("nearly every pose of this hand model collides")
 
 
 def angles_to_rotations(hand: HandModel, degrees: Tensor) -> Tensor:
@@ -71,8 +83,7 @@ def sample_angles(count: int, rng: Rng) -> Tensor:
     degrees[:, 1:, 0, 1] += _finger_spread(knuckle, rng)
     last = middle * rng.uniform(0.4, 0.8, count, 1) + rng.normal(6, count, 4)
     degrees[:, 1:, :, 2] = torch.stack([knuckle, middle, last.clamp(-12, 80)], dim=-1)
-    degrees[:, 0, :, 2] = thumb[:, [0, 2, 3]]
-    degrees[:, 0, 0, 1] = thumb[:, 1]
+    set_thumb(degrees, thumb)
     degrees[:, 0, 0, 0] += rng.normal(8, count)
     degrees[:, 0, 1, 1] += rng.normal(6, count)
     return degrees
@@ -134,7 +145,33 @@ def _varied_angles(hand: HandModel, count: int, rng: Rng) -> Tensor:
     _make_supple(degrees, rng)
     touching = rng.chance(0.14, count)
     degrees[touching] = _touch(hand, degrees[touching], rng)
+    degrees = torch.where(rng.chance(0.4, count, 1, 1, 1), sample_handshapes(count, rng), degrees)
+    _free_joints(degrees, rng)
     return degrees
+
+
+def _free_joints(degrees: Tensor, rng: Rng) -> None:
+    """Straight fingers that bend backwards, and a joint that moves alone, as an injured or a practised one does."""
+    count, flexion = len(degrees), degrees[:, 1:, :, 2]
+    backwards = flexion.new_tensor(_HYPEREXTENSION) * rng.uniform(0, 1, count, 1, 3) * rng.chance(0.15, count, 1, 1)
+    flexion -= backwards * (flexion.amax(-1, keepdim=True) < 25)
+    is_alone = rng.chance(0.2, count, 1) & (rng.integers(12, count, 1) == torch.arange(12, device=rng.device))
+    anywhere = flexion.new_tensor([85, 105, 75]) * rng.uniform(-0.1, 1, count, 4, 3)
+    flexion.copy_(torch.where(is_alone.view_as(flexion), anywhere, flexion).clamp_min(-40))
+
+
+def sample_flat_poses(hand: HandModel, count: int, rng: Rng) -> Tensor:
+    """(count, 15, 3) of hands that could lie on a table: pressed flat, or relaxed into a low arch."""
+
+    def candidates(number: int = _CANDIDATES_AT_ONCE) -> Tensor:
+        degrees, arch = rng.normal(2, number, 5, 3, 3), rng.uniform(-0.7, 1, number, 1, 1).relu()
+        degrees[:, 1:, :, 2] += arch * (degrees.new_tensor([8, 35, 18]) + rng.normal(6, number, 4, 3))
+        degrees[:, 1:, 0, 1] += _finger_spread(degrees[:, 1:, 0, 2], rng)
+        low, high = degrees.new_tensor(_THUMB_FLAT)
+        set_thumb(degrees, low.lerp(high, rng.uniform(0, 1, number, 4)))
+        return degrees
+
+    return without_collisions(hand, count, candidates)
 
 
 def _make_supple(degrees: Tensor, rng: Rng) -> None:

@@ -97,7 +97,7 @@ class RenderedHands(NamedTuple):
 
 
 class HandSampler:
-    """Rng and renders hands on the device that `hand` is on."""
+    """Draws and renders hands on the device that `hand` is on."""
 
     def __init__(
         self,

@@ -7,7 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from handlab.geometry.crops import BACKGROUND, farthest_around, foreground, nearest_around, pixel_centres
+from handlab.geometry.crops import BACKGROUND, foreground, pixel_centres
+from handlab.geometry.filters import box_mean, farthest_around, nearest_around
 from handlab.geometry.rng import Rng
 
 _MIN_BALLS, _MAX_BALLS = 3, 9
@@ -100,15 +101,15 @@ def as_time_of_flight(crop: Tensor, rng: Rng) -> Tensor:
         return rng.uniform(low, high, count, 1, 1)
 
     solid, wide = foreground(crop).to(crop.dtype), size[0] // 16 * 2 + 1
-    coverage, wide_coverage = _mean(solid, 3), _mean(solid, wide)
-    mixed = crop.lerp(_mean(crop * solid, 3) / coverage.clamp_min(1e-3), amount(0, 1.3).clamp_max(1))
-    mixed = mixed.lerp(_mean(crop * solid, wide) / wide_coverage.clamp_min(1e-3), amount(-0.1, 0.2).relu())
+    coverage, wide_coverage = box_mean(solid, 3), box_mean(solid, wide)
+    mixed = crop.lerp(box_mean(crop * solid, 3) / coverage.clamp_min(1e-3), amount(0, 1.3).clamp_max(1))
+    mixed = mixed.lerp(box_mean(crop * solid, wide) / wide_coverage.clamp_min(1e-3), amount(-0.1, 0.2).relu())
     mixed = mixed + (1 - wide_coverage) * amount(-0.06, 0.04) + rng.normal(1, count, *size) * amount(0, 0.018)
     mixed = mixed + (1 - coverage) * rng.uniform(0, 1, count, *size) * amount(-0.3, 0.4).relu()
     measured = torch.where(foreground(crop), mixed.clamp(-1, BACKGROUND), BACKGROUND)
 
     specks = (wide_coverage > 0) & ~foreground(crop) & (rng.field(count, size, size[0] / 12) > amount(1.2, 6))
-    ghosts = _mean(crop * solid, wide) / wide_coverage.clamp_min(1e-3) + rng.normal(0.15, count, *size)
+    ghosts = box_mean(crop * solid, wide) / wide_coverage.clamp_min(1e-3) + rng.normal(0.15, count, *size)
     return torch.where(specks & rng.chance(0.5, count, *size), ghosts.clamp(-1, BACKGROUND), measured)
 
 
@@ -132,10 +133,3 @@ def _sampled(crop: Tensor, places: Tensor) -> Tensor:
 
 def _shifted(crop: Tensor, offsets: Tensor) -> Tensor:
     return _sampled(crop, _grid(crop) + offsets[:, None, None])
-
-
-def _mean(values: Tensor, side: int) -> Tensor:
-    """Over a square window, as two matrix products, which is far quicker than pooling one channel."""
-    places = torch.arange(values.shape[-1], device=values.device)
-    band = F.normalize(((places - places[:, None]).abs() <= side // 2).to(values.dtype), p=1)
-    return band @ values @ band.T

@@ -15,6 +15,7 @@ from handlab.geometry.render import Renderer
 from handlab.hand import HandAssets, HandModel, open_hand
 from handlab.hand.synthesis.banks import PROCEDURAL
 from handlab.methods.depth_network import DepthNetwork
+from handlab.methods.dsf.classifier import CropClassifier
 from handlab.methods.dsf.parameter_heads import FittedHand, GuidedHead, LinearHead
 from handlab.methods.stored import StoredNetwork
 from handlab.nn import Decoder, ResNetEncoder, conv_block
@@ -86,11 +87,12 @@ class DSFNetwork(DepthNetwork):
         architecture: The paper's by default.
         assets: The hand to predict; the open hand by default.
         cube_mm: The cube that the network is trained for, kept so that a stored network can be fed.
-        renderer: Rng the hand model for the refinement stage and for the losses.
+        renderer: Draws the hand model for the refinement stage and for the losses.
 
     Attributes:
         pose_sources: Where the poses of the hands that it was trained on came from.
         trainings: How many it has had.
+        classifier: Says what a crop shows, in a network that was trained on scenes.
     """
 
     method, sizes = "dsf", Architecture
@@ -106,6 +108,7 @@ class DSFNetwork(DepthNetwork):
         self.renderer = renderer
         self.pose_sources: list[str] = []
         self.trainings = 0
+        self.classifier: CropClassifier | None = None
         self.codec = OffsetCodec(sizes.map_size)
         self.hand = HandModel(
             (assets or open_hand()).closed(),
@@ -143,6 +146,14 @@ class DSFNetwork(DepthNetwork):
                 features = self.fusions[index](torch.cat([primitive, resized], dim=1))
         return estimates
 
+    def add_classifier(self) -> None:
+        self.classifier = self.classifier or CropClassifier(self.architecture.widths[-1], len(HAND21.joints))
+
+    def classify(self, estimate: Estimate, window: CropWindow) -> Tensor:
+        """(B, len(Shown)) logits."""
+        assert self.classifier is not None
+        return self.classifier(estimate.features, window.uvd_to_xyz(estimate.joints_uvd) - estimate.hand.mesh.joints)
+
     def render(self, vertices_xyz: Tensor, window: CropWindow, size: int) -> Tensor:
         """Normalised (B, size, size) crops of the hand model alone."""
         return window.render(vertices_xyz, self.hand.faces, size, self.renderer)
@@ -160,7 +171,8 @@ class DSFNetwork(DepthNetwork):
         return estimate.hand.mesh.joints if self.architecture.guided else window.uvd_to_xyz(estimate.joints_uvd)
 
     def metadata(self) -> dict[str, Any]:
-        return super().metadata() | {"pose_sources": self.pose_sources, "trainings": self.trainings}
+        history = {"pose_sources": self.pose_sources, "trainings": self.trainings}
+        return super().metadata() | history | {"classifies": self.classifier is not None}
 
     @classmethod
     def rebuilt(cls, architecture: Architecture, stored: StoredNetwork) -> Self:
@@ -168,4 +180,6 @@ class DSFNetwork(DepthNetwork):
         network = cls(architecture, assets, stored.description["cube_mm"])
         network.pose_sources = stored.description.get("pose_sources", [PROCEDURAL])
         network.trainings = stored.description.get("trainings", 1)
+        if stored.description.get("classifies"):
+            network.add_classifier()
         return network

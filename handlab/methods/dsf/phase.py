@@ -47,6 +47,7 @@ class DSFPhase(Phase):
 
     network: DSFNetwork
     needs_pretraining = True
+    trains_classifier = False
 
     def __init__(
         self,
@@ -71,6 +72,8 @@ class DSFPhase(Phase):
             self.network.cube_mm, self.network.renderer = synthesis.cube_mm, renderer
             if mano and not self.network.hand.template.equal(read_mano(mano).closed().template):
                 raise InputError(f"{weights} was not trained with the hand in {mano}. Leave --model.mano out.")
+            if not self.trains_classifier:  # it would go on reading features that change under it
+                self.network.classifier = None
             # Otherwise a run that continues another with the same seed would be shown the same hands again.
             self.seed += self.network.trainings << 32
         self.is_pretrained = weights is not None
@@ -94,14 +97,18 @@ class DSFPhase(Phase):
         network = self.network
         return HandSampler(network.hand, self.synthesis, network.crop_size, network.aimed, network.renderer)
 
+    @property
+    def pose_source(self) -> str:
+        return self.sampler.bank.source
+
     def on_fit_start(self) -> None:
         if self.needs_pretraining and not (self.is_pretrained or self.trainer.ckpt_path):
             raise InputError(f"{type(self).__name__} starts from a pre-trained network: give --model.weights.")
 
     def on_train_start(self) -> None:
         self.network.trainings += 1
-        if self.sampler.bank.source not in self.network.pose_sources:
-            self.network.pose_sources.append(self.sampler.bank.source)
+        if self.pose_source not in self.network.pose_sources:
+            self.network.pose_sources.append(self.pose_source)
 
     def render(self, count: int, rng: Rng) -> tuple[RenderedHands, Tensor]:
         """New hands, and the crops of them that the network is to be shown."""

@@ -11,7 +11,8 @@ from handlab.batches import DepthBatch
 from handlab.distributed import own_rows, whole_batch
 from handlab.errors import InputError
 from handlab.geometry import CropWindow
-from handlab.geometry.crops import foreground, nearest_around
+from handlab.geometry.crops import foreground
+from handlab.geometry.filters import nearest_around
 from handlab.geometry.precision import full_precision
 from handlab.geometry.render import Renderer
 from handlab.geometry.rng import Rng
