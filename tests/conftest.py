@@ -3,6 +3,10 @@ from pathlib import Path
 
 import pytest
 import torch
+
+if not torch.cuda.is_available():  # before anything imports Triton, which reads it then
+    os.environ["TRITON_INTERPRET"] = "1"
+
 from hypothesis import settings
 
 from datamodules.simulate.gestures import simulate_dhg, simulate_shrec

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from handlab.geometry.meshes import check_mesh
+from handlab.geometry.meshes import check_mesh, require
 from handlab.geometry.precision import full_precision
 from handlab.ops import vectors
 from handlab.ops.nearest_faces import nearest_faces
@@ -56,5 +56,5 @@ def squared_distance_to_mesh(
 def _check_parts(point_parts: Tensor, part_faces: Tensor, points: Tensor, faces: Tensor) -> None:
     if point_parts.shape != points.shape[:2] or part_faces.shape[1:] != faces.shape[:1]:
         raise ValueError("point_parts must have shape (B, N) and part_faces shape (P, F)")
-    if points.is_cpu and ((point_parts >= len(part_faces)).any() or not part_faces.any(1).all()):
-        raise ValueError("every part in point_parts must be a row of part_faces with at least one face")
+    are_sound = (point_parts < len(part_faces)).all() & part_faces.any(1).all()
+    require(are_sound, "every part in point_parts must be a row of part_faces with at least one face")

@@ -11,9 +11,15 @@ def check_mesh(vertices: Tensor, faces: Tensor) -> None:
         raise ValueError(f"vertices must be floats of shape (B, V, 3), not {tuple(vertices.shape)}")
     if faces.ndim != 2 or faces.shape[-1] != 3 or not len(faces) or faces.is_floating_point():
         raise ValueError(f"faces must be integers of shape (F, 3) with F > 0, not {tuple(faces.shape)}")
-    # Other devices check their own indexing, and asking them here would stall their queue.
-    if faces.is_cpu and (faces.min() < 0 or faces.max() >= vertices.shape[1]):
-        raise ValueError(f"faces must index the {vertices.shape[1]} vertices")
+    require(((faces >= 0) & (faces < vertices.shape[1])).all(), f"faces must index the {vertices.shape[1]} vertices")
+
+
+def require(condition: Tensor, message: str) -> None:
+    """Reading the answer would stall a GPU's queue or break a compiled graph, so there the device checks it."""
+    if not condition.is_cpu or torch.compiler.is_compiling():
+        torch._assert_async(condition, message)
+    elif not condition:
+        raise ValueError(message)
 
 
 def boundary_edges(faces: Tensor) -> Tensor:

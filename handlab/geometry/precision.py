@@ -1,7 +1,7 @@
 """Keeps geometry out of mixed precision: bfloat16 turns a depth of 701.3 mm into 700."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import nullcontext
 from functools import wraps
 from typing import Any, ParamSpec, TypeVar
 
@@ -18,10 +18,11 @@ def full_precision(function: Callable[Arguments, Result]) -> Callable[Arguments,
 
     @wraps(function)
     def wrapper(*args: Any, **kwargs: Any) -> Result:
-        with ExitStack() as contexts:
-            for device_type in filter(torch.is_autocast_enabled, _DEVICE_TYPES):
-                contexts.enter_context(torch.autocast(device_type, enabled=False))
-            return function(*map(_widened, args), **{name: _widened(value) for name, value in kwargs.items()})
+        # torch.compile cannot follow an ExitStack, so a second device is left to a second call.
+        devices = [kind for kind in _DEVICE_TYPES if torch.is_autocast_enabled(kind)]
+        with torch.autocast(devices[0], enabled=False) if devices else nullcontext():
+            args, kwargs = tuple(map(_widened, args)), {name: _widened(value) for name, value in kwargs.items()}
+            return (wrapper if len(devices) > 1 else function)(*args, **kwargs)
 
     return wrapper
 

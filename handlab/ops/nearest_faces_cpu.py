@@ -8,8 +8,19 @@ _ZERO, _ONE, _TWO, _TINY, _FAR = (np.float32(value) for value in (0, 1, 2, 1e-30
 _FAST_MATH = {"nsz", "arcp", "contract", "reassoc"}
 
 
+def search(
+    points: np.ndarray, vertices: np.ndarray, faces: np.ndarray, point_parts: np.ndarray, part_faces: np.ndarray
+) -> np.ndarray:
+    nearest = np.zeros(point_parts.shape, np.int64)
+    if nearest.size:
+        # Meshes that share faces keep their neighbours when they bend, so one grouping serves the batch.
+        clusters, first_cluster = _group_faces(np.nan_to_num(vertices[0][faces].mean(1)), part_faces)
+        _search_clusters(clusters, first_cluster, points, vertices, faces, point_parts, nearest)
+    return nearest
+
+
 @numba.njit(cache=True, nogil=True)
-def group_faces(centroids: np.ndarray, part_faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _group_faces(centroids: np.ndarray, part_faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Halve each part along its longest side until the pieces are clusters: (C, _CLUSTER) and (P + 1,)."""
     clusters = np.empty((part_faces.sum() // _CLUSTER + len(part_faces), _CLUSTER), np.int64)
     # Unsigned, so that indexing by them needs no test for a negative index, which would stop vectorisation.
@@ -37,7 +48,7 @@ def group_faces(centroids: np.ndarray, part_faces: np.ndarray) -> tuple[np.ndarr
 
 
 @numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
-def search_clusters(
+def _search_clusters(
     clusters: np.ndarray,
     first_cluster: np.ndarray,
     points: np.ndarray,

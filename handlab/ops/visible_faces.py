@@ -1,85 +1,78 @@
-"""The visible face at each pixel: a compiled search for CPUs, and a torch one for any device.
+"""The rasteriser's two operators, the visible face and its depth's gradient, and their plain reference.
 
-Both cast each pixel's ray at the faces whose bounding box holds it. Ray r passes through face (a, b, c)
-when r . (b x c), r . (c x a) and r . (a x b) all have the sign of a . (b x c), and meets it at that
-volume over their sum. No corner is projected, so faces that cross the camera's plane need no clipping.
+A ray r passes through the face (a, b, c) if, seen along r, the face is a flat triangle around the origin. No corner is
+projected, so faces that cross the camera's plane need no clipping.
 """
+
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from handlab.ops import vectors
-from handlab.ops.pinhole import pixel_rays, project
-from handlab.ops.visible_faces_cpu import BOX_SLACK, cast_rays
+from handlab.ops import dispatch, visible_faces_cpu
+from handlab.ops.pinhole import pixel_rays
 
-_PAIRS_PER_CHUNK = 1 << 24
 _NOTHING = 1e30
 
 
 def visible_faces(vertices: Tensor, faces: Tensor, intrinsics: Tensor, size: tuple[int, int]) -> tuple[Tensor, Tensor]:
-    """Each pixel's nearest face (-1 for none) and its depth (0 for none), both (B, H, W)."""
-    search = visible_faces_numba if vertices.is_cpu else visible_faces_torch
-    return search(vertices, faces, intrinsics, size)
+    """Each pixel's nearest face (-1 for none) and its depth (0 for none), both (B, H, W). The depth has a gradient."""
+    depth, face_map = _visible_faces(vertices, faces, intrinsics, *size)
+    return face_map, depth
 
 
-def visible_faces_numba(
-    vertices: Tensor, faces: Tensor, intrinsics: Tensor, size: tuple[int, int]
+@torch.library.custom_op("handlab::visible_faces", mutates_args=())
+def _visible_faces(
+    vertices: Tensor, faces: Tensor, intrinsics: Tensor, height: int, width: int
 ) -> tuple[Tensor, Tensor]:
-    face_map, depth = cast_rays(vertices.numpy(), faces.numpy(), intrinsics.numpy(), size)
-    return torch.from_numpy(face_map), torch.from_numpy(depth)
+    if dispatch.runs_triton(vertices):
+        from handlab.ops import visible_faces_triton
+
+        return visible_faces_triton.cast_rays(vertices, faces, intrinsics, (height, width))[::-1]
+    points, corners, cameras = dispatch.on_host(vertices, faces, intrinsics)
+    face_map, depth = map(torch.from_numpy, visible_faces_cpu.cast_rays(points, corners, cameras, (height, width)))
+    return depth.to(vertices.device), face_map.to(vertices.device)
 
 
-def visible_faces_torch(
-    vertices: Tensor, faces: Tensor, intrinsics: Tensor, size: tuple[int, int]
-) -> tuple[Tensor, Tensor]:
-    (height, width), dtype = size, vertices.dtype
-    if vertices.device.type != "mps":  # which has no float64
-        vertices, intrinsics = vertices.double(), intrinsics.double()
-    a, b, c = vectors.corners(vertices, faces)
-    planes = [vectors.cross(b, c), vectors.cross(c, a), vectors.cross(a, b)]
-    volume = vectors.dot(a, planes[0])
-    planes = [vectors.scaled(plane, volume.sign()) for plane in planes]
-    volume, (column_rays, row_rays) = volume.flatten(), pixel_rays(intrinsics, size)
-    start, extent = _pixel_boxes(vertices, faces, intrinsics, size)
-    area = extent.prod(-1) * ((volume != 0) & volume.isfinite())
-
-    face_map = torch.full((len(vertices) * height * width,), -1, device=vertices.device)
-    depth = vertices.new_full(face_map.shape, torch.inf)
-    first_pair = area.cumsum(0) - area
-    total = int(area.sum())
-    for begin in range(0, total, _PAIRS_PER_CHUNK):
-        pair = torch.arange(begin, min(begin + _PAIRS_PER_CHUNK, total), device=vertices.device)
-        box = torch.searchsorted(first_pair, pair, right=True) - 1
-        within, mesh, box_width = pair - first_pair.take(box), box // len(faces), extent[:, 0].take(box)
-        column, row = start[:, 0].take(box) + within % box_width, start[:, 1].take(box) + within // box_width
-        mesh_row = row.add_(mesh, alpha=height)
-        ray_x, ray_y = column_rays.take(column.add(mesh, alpha=width)), row_rays.take(mesh_row)
-        first, second, third = (x.take(box) * ray_x + y.take(box) * ray_y + z.take(box) for x, y, z in planes)
-        hit = volume.take(box).abs_() / (first + second + third)
-        hit = torch.where((first.minimum(second).minimum(third) >= 0) & (hit > 0), hit, torch.inf)
-
-        pixel = column.add_(mesh_row, alpha=width)
-        nearest = depth.scatter_reduce(0, pixel, hit, "amin")
-        winner = torch.where((hit == nearest.take(pixel)) & hit.isfinite(), box % len(faces), -1)
-        face_map = torch.where(nearest < depth, -1, face_map).scatter_reduce(0, pixel, winner, "amax")
-        depth = nearest
-    shape = (len(vertices), height, width)
-    return face_map.view(shape), torch.where(face_map >= 0, depth, 0).to(dtype).view(shape)
+@_visible_faces.register_fake
+def _(vertices: Tensor, faces: Tensor, intrinsics: Tensor, height: int, width: int) -> tuple[Tensor, Tensor]:
+    shape = vertices.shape[0], height, width
+    return vertices.new_empty(shape), vertices.new_empty(shape, dtype=torch.int32)
 
 
-def _pixel_boxes(vertices: Tensor, faces: Tensor, intrinsics: Tensor, size: tuple[int, int]) -> tuple[Tensor, Tensor]:
-    """The first column and row of each face's bounding box and its width and height, both (B * F, 2)."""
-    corners_uvd = project(vertices, intrinsics)[:, faces].flatten(0, 1).nan_to_num()
-    low, high = corners_uvd.aminmax(dim=1)
-    limit = torch.stack([vertices.new_full((), side) for side in size[::-1]])
-    in_front, behind = low[:, 2:] > 0, high[:, 2:] <= 0
-    start = torch.where(in_front, (low[:, :2] - BOX_SLACK).ceil().clamp_min(0).minimum(limit), 0)
-    stop = torch.where(in_front, ((high[:, :2] + BOX_SLACK).floor() + 1).minimum(limit), limit)
-    return start.long(), torch.where(behind, 0, stop - start).clamp_min(0).long()
+@torch.library.custom_op("handlab::depth_gradient", mutates_args=())
+def _depth_gradient(pull: Tensor, face_map: Tensor, vertices: Tensor, faces: Tensor, intrinsics: Tensor) -> Tensor:
+    """On the vertices, from `pull` on the depth.
+
+    Moving a corner shifts its face along the normal by the pixel's barycentric weight for that corner,
+    and the ray then meets the face 1 / (normal . ray) times as much later.
+    """
+    if dispatch.runs_triton(vertices):
+        from handlab.ops import visible_faces_triton
+
+        return visible_faces_triton.depth_gradient(pull, face_map, vertices, faces, intrinsics)
+    gradient = visible_faces_cpu.depth_gradient(*dispatch.on_host(pull, face_map, vertices, faces, intrinsics))
+    return torch.from_numpy(gradient).to(vertices)
+
+
+@_depth_gradient.register_fake
+def _(pull: Tensor, face_map: Tensor, vertices: Tensor, faces: Tensor, intrinsics: Tensor) -> Tensor:
+    return vertices.new_empty(vertices.shape)
+
+
+def _keep(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
+    ctx.save_for_backward(output[1], *inputs[:3])
+
+
+def _backward(ctx: Any, pull: Tensor, _: Tensor) -> tuple[Tensor, None, None, None, None]:
+    return _depth_gradient(pull, *ctx.saved_tensors), None, None, None, None
+
+
+_visible_faces.register_autograd(_backward, setup_context=_keep)
 
 
 def depth_from_all_pairs(vertices: Tensor, faces: Tensor, intrinsics: Tensor, size: tuple[int, int]) -> Tensor:
-    """(B, H, W) depth from every ray against every face, for exported graphs, whose shapes cannot depend on data."""
+    """(B, H, W) depth from every ray against every face: the reference, and what an exported graph holds."""
     a, b, c = vertices[:, faces].unbind(2)
     ab, ac = b - a, c - a
     # Products of short edges keep float32 accurate: these are b x c, c x a and a x b, and their sum.

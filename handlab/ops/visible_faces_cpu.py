@@ -1,4 +1,8 @@
-"""The CPU's kernel for the visible face, on arrays."""
+"""The CPU's kernels for the visible face and its depth's gradient, on arrays.
+
+Ray r passes through face (a, b, c) when r . (b x c), r . (c x a) and r . (a x b) all have the sign of a . (b x c), and
+meets it at that volume over their sum. Each over their sum is a corner's barycentric weight.
+"""
 
 import math
 
@@ -87,3 +91,38 @@ def _cross(points: np.ndarray, i: int, j: int) -> tuple[float, float, float]:
         points[i, 2] * points[j, 0] - points[i, 0] * points[j, 2],
         points[i, 0] * points[j, 1] - points[i, 1] * points[j, 0],
     )
+
+
+@numba.njit(cache=True, nogil=True, error_model="numpy")
+def depth_gradient(
+    pull: np.ndarray, face_map: np.ndarray, vertices: np.ndarray, faces: np.ndarray, intrinsics: np.ndarray
+) -> np.ndarray:
+    gradient, (count, height, width) = np.zeros(vertices.shape, np.float64), face_map.shape
+    for mesh in range(count):
+        points, camera = vertices[mesh].astype(np.float64), intrinsics[mesh].astype(np.float64)
+        for row in range(height):
+            for column in range(width):
+                face, x, y = (
+                    face_map[mesh, row, column],
+                    (column - camera[2]) / camera[0],
+                    (row - camera[3]) / camera[1],
+                )
+                if face >= 0 and pull[mesh, row, column] != 0:
+                    _add_pixel(gradient[mesh], points, faces[face], x, y, pull[mesh, row, column])
+    return gradient
+
+
+@numba.njit(cache=True, error_model="numpy", inline="always")
+def _add_pixel(gradient: np.ndarray, points: np.ndarray, corners: np.ndarray, x: float, y: float, pull: float) -> None:
+    a, b, c = corners[0], corners[1], corners[2]
+    ax, ay, az = _cross(points, b, c)
+    bx, by, bz = _cross(points, c, a)
+    gx, gy, gz = _cross(points, a, b)
+    normal, sides = (
+        (ax + bx + gx, ay + by + gy, az + bz + gz),
+        (ax * x + ay * y + az, bx * x + by * y + bz, gx * x + gy * y + gz),
+    )
+    scale = pull / (sides[0] + sides[1] + sides[2]) ** 2
+    for corner in range(3):
+        for axis in range(3):
+            gradient[corners[corner], axis] += scale * sides[corner] * normal[axis]

@@ -128,7 +128,8 @@ class HandTracker:
             if track.frames_lost < _FRAMES_BETWEEN_SEARCHES and not (track in seen and track.follows_on(seen[track])):
                 taken = [other for other in found if other.presence >= 0] + list(seen.values())
                 ahead = self._detections_at(depth_mm, [track.expected_xyz_mm], taken)
-                seen |= {track: detection for detection in ahead if track.follows_on(detection)}
+                if ahead and track.follows_on(ahead[0]):
+                    seen[track] = ahead[0]
         for detection in sorted(found, key=lambda detection: detection.centre_xyz_mm[2]):
             if detection.presence >= 0 and detection not in seen.values():
                 seen[Track.begun(self._numbers_used, detection)] = detection

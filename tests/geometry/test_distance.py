@@ -4,15 +4,10 @@ from hypothesis import given
 
 from handlab.geometry import squared_distance_to_mesh
 from handlab.geometry.rng import Rng
-from handlab.ops import nearest_faces
+from handlab.ops.nearest_faces import nearest_faces, nearest_of_all_pairs
 from tests.helpers import DEVICES, seeds
 
-
-@pytest.fixture(params=["numba", "torch"], scope="module", autouse=True)
-def _each_search(request):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(nearest_faces, "nearest_faces_numba", getattr(nearest_faces, f"nearest_faces_{request.param}"))
-        yield
+pytestmark = pytest.mark.usefixtures("kernel")
 
 
 def to_every_face(points, vertices, faces):
@@ -37,7 +32,9 @@ def random_scene(seed):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-def test_equals_pytorch3d(pytorch3d_oracle, device):
+def test_equals_pytorch3d(pytorch3d_oracle, device, kernel):
+    if kernel == "triton":  # interpreting every pair of every hand takes minutes
+        pytorch3d_oracle |= {name: pytorch3d_oracle[name][-3:] for name in ("points", "vertices", "squared_distance")}
     points, vertices, faces = (pytorch3d_oracle[name].to(device) for name in ("points", "vertices", "faces"))
     distances = squared_distance_to_mesh(points, vertices, faces).sqrt().cpu()
     assert (distances - pytorch3d_oracle["squared_distance"].sqrt()).abs().max() < 1e-4
@@ -59,11 +56,11 @@ def test_each_point_is_measured_against_its_own_part(seed):
     torch.testing.assert_close(found.sqrt(), expected.sqrt().float(), atol=2e-3, rtol=0)
 
 
-def test_searching_in_pieces_changes_nothing(monkeypatch):
-    whole = squared_distance_to_mesh(*random_scene(0))
-    monkeypatch.setattr(nearest_faces, "_BOUNDED_AT_ONCE", 3000)
-    monkeypatch.setattr(nearest_faces, "_MEASURED_AT_ONCE", 100)
-    torch.testing.assert_close(squared_distance_to_mesh(*random_scene(0)), whole)
+def test_the_plain_reference_finds_faces_as_near():
+    (points, vertices, faces), rng = random_scene(0), Rng(1)
+    parts, distances = (rng.integers(3, 2, 40), rng.chance(0.4, 3, 90)), to_every_face(points, vertices, faces)
+    found = [search(points, vertices, faces, *parts)[..., None] for search in (nearest_faces, nearest_of_all_pairs)]
+    torch.testing.assert_close(*(distances.gather(2, face).sqrt() for face in found), atol=2e-3, rtol=0)
 
 
 def test_gradients_equal_those_through_brute_force():

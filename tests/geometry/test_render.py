@@ -5,21 +5,13 @@ import torch
 from hypothesis import given
 
 from handlab.errors import InputError
-from handlab.geometry import depth_to_points, render, render_depth, squared_distance_to_mesh
+from handlab.geometry import depth_to_points, render_depth, squared_distance_to_mesh
 from handlab.geometry.rng import Rng
-from handlab.ops import visible_faces
+from handlab.ops.visible_faces import depth_from_all_pairs
 from tests.helpers import DEVICES, seeds
 
 INTRINSICS, SIZE = torch.tensor([20.0, 22.0, 11.3, 7.6]), (16, 24)
 TRIANGLE = torch.tensor([[0, 1, 2]])
-
-
-@pytest.fixture(params=["numba", "torch"])
-def _each_search(request, monkeypatch):
-    """With the torch search goes the gradient over all pixels, as on a GPU."""
-    if request.param == "torch":
-        monkeypatch.setattr(visible_faces, "visible_faces_numba", visible_faces.visible_faces_torch)
-        monkeypatch.setattr(render, "_covered_pixels", render._all_pixels)
 
 
 def random_mesh(seed, nearest):
@@ -28,7 +20,7 @@ def random_mesh(seed, nearest):
     return vertices, rng.integers(12, 15, 3)
 
 
-@pytest.mark.usefixtures("_each_search")
+@pytest.mark.usefixtures("kernel")
 @pytest.mark.parametrize("device", DEVICES)
 def test_equals_pytorch3d_in_values_and_gradients(pytorch3d_oracle, device):
     oracle = pytorch3d_oracle
@@ -41,12 +33,14 @@ def test_equals_pytorch3d_in_values_and_gradients(pytorch3d_oracle, device):
 
 
 @given(seeds)
-def test_the_two_searches_agree_even_behind_the_camera(seed):
-    arguments = (*random_mesh(seed, nearest=-100), INTRINSICS.expand(2, 4), SIZE)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(visible_faces, "_PAIRS_PER_CHUNK", 500)
-        _, in_chunks = visible_faces.visible_faces_torch(*arguments)
-    torch.testing.assert_close(in_chunks, visible_faces.visible_faces_numba(*arguments)[1])
+def test_equals_the_reference_in_values_and_gradients_even_behind_the_camera(kernel, seed):
+    (vertices, faces), pull = random_mesh(seed, nearest=-100), Rng(seed, 1).normal(1, 2, *SIZE)
+    faces = faces[(faces != faces.roll(1, 1)).all(1)]  # the reference's gradient is NaN for a face with no area
+    ours = render_depth(vertices.requires_grad_(), faces, INTRINSICS, SIZE)
+    expected = depth_from_all_pairs(vertices.double(), faces, INTRINSICS.double().expand(2, 4), SIZE).float()
+    torch.testing.assert_close(ours, expected, atol=2e-3, rtol=0)
+    gradient, reference = (torch.autograd.grad(depth, vertices, pull)[0] for depth in (ours, expected))
+    assert (gradient - reference).norm() <= 1e-3 * reference.norm()
 
 
 @given(seeds)
@@ -63,7 +57,7 @@ def test_gradient_matches_finite_differences():
     assert torch.autograd.gradcheck(lambda v: render_depth(v, faces, INTRINSICS, SIZE), vertices, fast_mode=True)
 
 
-@pytest.mark.usefixtures("_each_search")
+@pytest.mark.usefixtures("kernel")
 @pytest.mark.parametrize(
     "corners",
     [
@@ -85,7 +79,7 @@ def test_draws_nothing_and_has_zero_gradient(corners):
     assert not vertices.grad.any()
 
 
-@pytest.mark.usefixtures("_each_search")
+@pytest.mark.usefixtures("kernel")
 def test_a_floor_that_passes_under_the_camera_is_drawn_in_front_of_it():
     floor = torch.tensor([[[-1e5, 50, -500], [1e5, 50, -500], [0, 50, 1e5]]])
     depth = render_depth(floor, TRIANGLE, INTRINSICS, SIZE)[0]
@@ -115,7 +109,7 @@ def test_the_pytorch3d_renderer_agrees_or_says_that_it_is_missing():
             render_depth(*arguments, "pytorch3d")
 
 
-@pytest.mark.usefixtures("_each_search")
+@pytest.mark.usefixtures("kernel")
 @pytest.mark.parametrize("faces", [[[0, 1, 2], [0, 2, 3]], [[2, 1, 0], [3, 2, 0]]], ids=["front", "back"])
 def test_rays_along_a_shared_edge_leave_no_crack(faces):
     square = torch.tensor([[[-1.0, -1, 8], [1, -1, 8], [1, 1, 8], [-1, 1, 8]]])

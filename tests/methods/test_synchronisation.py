@@ -13,9 +13,7 @@ from lightning.fabric.utilities import move_data_to_device
 from torch.overrides import TorchFunctionMode
 
 import datamodules
-from handlab.geometry import distance, render
 from handlab.geometry.rng import Rng
-from handlab.hand.synthesis import scenes
 from handlab.hand.synthesis.sampler import Synthesis
 from handlab.hand.synthesis.scenes import Staging
 from handlab.methods.awr.training import AWRTraining
@@ -90,17 +88,11 @@ class Uploads(TorchFunctionMode):
 
 @pytest.fixture
 def as_on_a_gpu(monkeypatch):
-    """The two searches are left out: each must read how many candidates it has."""
+    """The meta device has no random generator, and no trainer steps the phase."""
 
     def hollow_draws(rng, *keys, device="cpu", share=None):
         rng.device, rng.generator, rng.share = torch.device(device), None, share
 
-    def no_faces(vertices, faces, intrinsics, size):
-        return faces.new_empty(len(vertices), *size), vertices.new_empty(len(vertices), *size)
-
-    monkeypatch.setattr(render, "visible_faces", no_faces)
-    monkeypatch.setattr(scenes, "visible_faces", no_faces)
-    monkeypatch.setattr(distance, "nearest_faces", lambda points, vertices, faces, parts, _: parts)
     monkeypatch.setattr(Rng, "__init__", hollow_draws)
     monkeypatch.setattr(DeformConv2d, "forward", torchvision.ops.DeformConv2d.forward)
     monkeypatch.setattr(DepthGANPhase, "descend", lambda phase, loss, *_: loss.backward())
