@@ -95,6 +95,7 @@ def logistic_regression(evidence: np.ndarray, truth: np.ndarray) -> np.ndarray:
 
 if __name__ == "__main__":
     detections, is_hand, is_left = labelled_detections(handlab.load(), _FITTING_SEED)
-    of_presence, of_side = map(np.array, zip(*(detection.evidence for detection in detections), strict=True))
+    of_presence = np.array([detection.presence_evidence for detection in detections])
+    of_side = np.array([detection.side_evidence for detection in detections])
     print("Presence:", logistic_regression(of_presence, is_hand).round(2))
     print("Side:", logistic_regression(of_side[is_hand], is_left[is_hand]).round(2))

@@ -19,22 +19,31 @@ from handlab.methods.tripose.scale import about_the_pelvis
 from handlab.methods.weight_files import PACKAGED
 from handlab.nn.fusing import can_be_fused, fuse_for_inference
 from handlab.sensing.patches import Patch
-from handlab.tracking.backends import Fit, Hypotheses
+from handlab.tracking.backends import DepthBackend, Fit, Hypotheses
 from handlab.tracking.results import Points, Side
+
+
+def usable_device(name: str) -> torch.device:
+    try:
+        device = torch.device(name)
+    except RuntimeError:
+        raise InputError(f"There is no device {name!r}. Name cpu, cuda or cuda:N.") from None
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise InputError(f"torch sees {torch.cuda.device_count()} CUDA device(s), so there is no {name}. Name cpu.")
+    return device
 
 
 class TorchDepthBackend:
     """A `DepthBackend`. The packaged network does what another cannot: say what a crop shows, and mesh the hand."""
 
     def __init__(self, network: DepthNetwork, device: str) -> None:
-        self.device = torch.device(device)
+        self.device = usable_device(device)
         if self.device.type == "mps":
             raise InputError('The renderer needs operations that MPS lacks. Give device="cpu".')
         self._own = None if isinstance(network, DSFNetwork) else network.to(device).eval()
         meshing = network if isinstance(network, DSFNetwork) else DSFNetwork.load(PACKAGED)
-        self._network = self._classifying = fuse_for_inference(meshing.to(device))
-        if meshing.classifier is None:
-            self._classifying = fuse_for_inference(DSFNetwork.load(PACKAGED).to(device))
+        self._network = fuse_for_inference(meshing.to(device))
+        self.judge: DepthBackend = self if meshing.classifier else TorchDepthBackend(DSFNetwork.load(PACKAGED), device)
         self.solver, self.faces = HandSolver(self._network.hand), self._network.hand.faces.cpu().numpy()
 
     def tensor(self, values: object) -> Tensor:
@@ -45,11 +54,9 @@ class TorchDepthBackend:
     def predict(
         self, patch: Patch, centres_xyz_mm: Points, is_left: np.ndarray, rolls: Points | None = None
     ) -> Hypotheses:
-        estimates = {}
-        for network in {self._network, self._classifying}:
-            crops, window = self._crops(network, patch, centres_xyz_mm, is_left, rolls)
-            estimates[network] = network(crops, window)[-1], window
-        network, (estimate, window) = self._network, estimates[self._network]
+        network = self._network
+        crops, window = self._crops(network, patch, centres_xyz_mm, is_left, rolls)
+        estimate = network(crops, window)[-1]
         hand, pixel_joints = estimate.hand, window.uvd_to_xyz(estimate.joints_uvd)
         answers = (
             window.xyz_to_sensor(network.better_joints(estimate, window)),
@@ -61,7 +68,7 @@ class TorchDepthBackend:
             hand.shape,
             hand.scale * (network.cube_mm / 2 / MM_PER_UNIT),
             window.rotation,
-            self._classifying.classify(*estimates[self._classifying]),
+            network.classify(estimate, window) if network.classifier else crops[:, 0, :0],
         )
         return Hypotheses(*map(_array, answers))
 
@@ -128,7 +135,7 @@ class TorchPhotoBackend:
     """A `PhotoBackend`."""
 
     def __init__(self, network: ColourNetwork, device: str) -> None:
-        sizes, network = network.architecture, network.to(device).eval()
+        sizes, network = network.architecture, network.to(usable_device(device)).eval()
         self._network, self._device = fuse_for_inference(network) if can_be_fused(sizes.backbone) else network, device
         self.crop_size, self.padding = sizes.crop_size, sizes.padding
         self.faintest, self.box_over_joints, self.has_depth = (

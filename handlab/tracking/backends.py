@@ -25,7 +25,8 @@ class Hypotheses(NamedTuple):
         shape: (N, S).
         scale: (N,).
         to_crop: (N, 3, 3) from the sensor's frame to the crop's, where the hand is a right hand.
-        logits: (N, 3) that the crop, as it was mirrored, shows no hand, a right hand and a left hand.
+        logits: (N, 3) that the crop, as it was mirrored, shows no hand, a right hand and a left hand. Only
+            a back end that is its own judge has them.
     """
 
     joints: Points
@@ -62,7 +63,14 @@ class Observation(Protocol):
 
 
 class DepthBackend(Protocol):
+    """A network that estimates poses.
+
+    Attributes:
+        judge: The back end that says what is a hand, and its side: this one, if its network can.
+    """
+
     faces: np.ndarray
+    judge: "DepthBackend"
 
     def predict(
         self, patch: Patch, centres_xyz_mm: Points, is_left: np.ndarray, rolls: Points | None = None
@@ -109,9 +117,16 @@ class Segment(NamedTuple):
         )
 
 
+class Proposal(NamedTuple):
+    """A point on something that could be a hand, and from 0 to 1 how much it looks like one in the whole frame."""
+
+    point_xyz_mm: Points
+    heat: float
+
+
 class Detector(Protocol):
-    def propose(self, depth_mm: Depth, camera: Camera) -> list[Points]:
-        """A point on each thing that could be a hand, likeliest first."""
+    def propose(self, depth_mm: Depth, camera: Camera) -> list[Proposal]:
+        """Hottest first."""
 
     def segment(self, depth_mm: Depth, camera: Camera, place_xyz_mm: Points, mirrors: bool = False) -> Segment | None:
         """The hand nearest to a place, or None if no pixel could be its. `mirrors` also asks of the mirror image."""

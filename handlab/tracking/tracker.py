@@ -11,15 +11,16 @@ from scipy.special import expit, logit
 from handlab.sensing.cameras import Camera
 from handlab.sensing.depth import Depth, cleaned, to_pixels, undistorted
 from handlab.sensing.patches import Box
-from handlab.tracking.backends import DepthBackend, Detector, Segment
-from handlab.tracking.detection import SIDES, Detection, pair_up
+from handlab.tracking.backends import DepthBackend, Detector, Proposal, Segment
+from handlab.tracking.detection import SIDES, Detection, is_hopeless, pair_up
+from handlab.tracking.estimation import PoseEstimate
 from handlab.tracking.results import Hand, HandCount, Points, Side, SideChoice
 from handlab.tracking.smoothing import Smoother
 from handlab.tracking.tracks import PATIENCE, Track, matched
 from handlab.tracking.units import UnitCheck
 
 _DOUBTFUL_FRAMES = 3  # with a hand that is not credible, before the unit is questioned
-_HOPELESS = -4.0  # the detector's logit below which the pose network is not asked
+_USUAL_HEAT = 0.45  # of a hand's proposal, for a hand that has none
 _ONE_HAND_MM = 60.0
 _NAMED_SIDE, _BOXED = 2.0, 3.0  # log-odds that the user's word adds to a side, and to a hand in their box
 _FRAMES_BETWEEN_SEARCHES = 5  # in the fast mode, while there is room for another hand
@@ -69,7 +70,7 @@ class HandTracker:
     def resume(self, hand: Hand) -> None:
         """Take this for the frame before's."""
         certainty, presence = logit(np.clip([hand.side_confidence, hand.presence], 0.5, 0.999))
-        track = Track(hand.track, hand.side, certainty, presence, hand.joints_xyz_mm, hand.centre_xyz_mm)
+        track = Track(hand.track, hand.side, certainty, presence, _USUAL_HEAT, hand.joints_xyz_mm, hand.centre_xyz_mm)
         self._tracks, self._reported, self._numbers_used = [track], [track], hand.track + 1
 
     def find_alone(self, depth_mm: Depth) -> Hand | None:
@@ -83,7 +84,7 @@ class HandTracker:
         if self.box and not self._reported:
             middle = self.box.middle(depth_mm, self.camera)
             if middle is not None and not any(map(self._is_boxed, found)):
-                found += self._detections_at(depth_mm, [middle], found)
+                found += self._detections_at(depth_mm, [Proposal(middle, _USUAL_HEAT)], found)
             for detection in filter(self._is_boxed, found):
                 detection.presence += _BOXED
         if len(hands := [detection for detection in found if detection.presence >= 0]) == len(SIDES):
@@ -114,7 +115,7 @@ class HandTracker:
             if not segment or any(segment.overlaps(other.segment) for other in seen.values()):
                 return {}
             start = track.joints.mean(0) + segment.centre_xyz_mm - track.centre_xyz_mm
-            seen[track] = detection = self._detection(segment, [track.side], start)
+            seen[track] = detection = self._detection(segment, track.heat, [track.side], start)
             if track.support(detection) < 0 or not track.follows_on(detection):
                 return {}
         return seen
@@ -127,7 +128,7 @@ class HandTracker:
         for track in self._tracks:
             if track.frames_lost < _FRAMES_BETWEEN_SEARCHES and not (track in seen and track.follows_on(seen[track])):
                 taken = [other for other in found if other.presence >= 0] + list(seen.values())
-                ahead = self._detections_at(depth_mm, [track.expected_xyz_mm], taken)
+                ahead = self._detections_at(depth_mm, [Proposal(track.expected_xyz_mm, track.heat)], taken)
                 if ahead and track.follows_on(ahead[0]):
                     seen[track] = ahead[0]
         for detection in sorted(found, key=lambda detection: detection.centre_xyz_mm[2]):
@@ -136,22 +137,23 @@ class HandTracker:
                 self._numbers_used += 1
         return seen
 
-    def _detections_at(self, depth_mm: Depth, places: list[Points], taken: list[Detection]) -> list[Detection]:
-        """One for each hand at these places that is not taken."""
-        segments: list[Segment] = []
-        for place in places:
-            hands = (other.centre_xyz_mm for other in segments if other.presence > 0)
+    def _detections_at(self, depth_mm: Depth, proposals: list[Proposal], taken: list[Detection]) -> list[Detection]:
+        """One for each hand there that is not taken."""
+        segments: list[tuple[Segment, float]] = []
+        for place, heat in proposals:
+            hands = (other.centre_xyz_mm for other, _ in segments if other.presence > 0)
             if all(np.linalg.norm(place - centre) > _ONE_HAND_MM for centre in hands):
                 segment = self.detector.segment(depth_mm, self.camera, place, mirrors=not self.fast)
-                segments += [segment] if segment and segment.presence > _HOPELESS else []
+                segments += [(segment, heat)] if segment and not is_hopeless(segment, heat) else []
         found: list[Detection] = []
-        for segment in sorted(segments, key=lambda segment: -segment.presence):
+        for segment, _ in sorted(segments, key=lambda pair: -pair[0].presence):
             if not any(segment.overlaps(other.segment) for other in (*taken, *found)):
-                found.append(self._detection(segment, SIDES))
+                heat = next(heat for other, heat in segments if other is segment or segment.overlaps(other))
+                found.append(self._detection(segment, heat, SIDES, segment.centre_xyz_mm))
         return found
 
-    def _detection(self, segment: Segment, sides: Sequence[Side], start_xyz_mm: Points | None = None) -> Detection:
-        detection = Detection(self.backend, self.camera, segment, sides, self.fast, start_xyz_mm)
+    def _detection(self, segment: Segment, heat: float, sides: Sequence[Side], start_xyz_mm: Points) -> Detection:
+        detection = Detection(PoseEstimate(self.backend.judge, segment, sides, start_xyz_mm), heat, self.fast)
         detection.left += {"auto": 0, "left": _NAMED_SIDE, "right": -_NAMED_SIDE}[self.hand]
         return detection
 
@@ -173,10 +175,16 @@ class HandTracker:
                 self._reported[self._reported.index(lost[0])] = track
 
     def _hand(self, track: Track, detection: Detection) -> Hand:
-        hand = detection.hand(track.side)
-        hand = detection.measured(hand) if self.measures else hand
+        estimate = detection.estimate
+        if estimate.backend is not self.backend:
+            estimate = PoseEstimate(self.backend, detection.segment, [track.side], track.joints.mean(0))
+        hand = estimate.hand(track.side, self.camera, self.fast)
+        hand = estimate.measured(hand) if self.measures else hand
         if (joints := self.backend.own_joints(detection.segment.limb, track.side)) is not None:
             unknown = np.full(len(joints), np.nan, np.float32)
             hand = replace(hand, joints_xyz_mm=joints, joints_uv=to_pixels(joints, self.camera), confidence=unknown)
         presence, side_confidence = expit([track.presence, track.certainty]).tolist()
-        return replace(hand, track=track.number, presence=presence, side_confidence=side_confidence)
+        margin_mm = detection.left_margin_mm * (1 if track.side == "left" else -1)
+        return replace(
+            hand, track=track.number, presence=presence, side_confidence=side_confidence, side_margin_mm=margin_mm
+        )

@@ -26,6 +26,7 @@ class Track:
     Attributes:
         certainty: Log-odds of its side, over all its frames.
         presence: Log-odds that it was a hand in its last frame.
+        heat: Of its proposal there.
         joints: (21, 3) where it was last seen.
         centre_xyz_mm: (3,) of its pixels there.
         frames_lost: Since then.
@@ -36,6 +37,7 @@ class Track:
     side: Side
     certainty: float
     presence: float
+    heat: float
     joints: Points
     centre_xyz_mm: Points
     step_mm: Points = field(default_factory=lambda: np.zeros(3, np.float32))
@@ -46,7 +48,8 @@ class Track:
     def begun(cls, number: int, detection: Detection) -> "Track":
         side: Side = "left" if detection.left > 0 else "right"
         certainty = min(abs(detection.left), 2 * _MOST_A_FRAME)
-        return cls(number, side, certainty, detection.presence, detection.joints(side), detection.centre_xyz_mm)
+        place = detection.joints(side), detection.centre_xyz_mm
+        return cls(number, side, certainty, detection.presence, detection.heat, *place)
 
     @property
     def expected_xyz_mm(self) -> Points:
@@ -92,9 +95,10 @@ class Track:
         self.step_mm = (detection.centre_xyz_mm - self.centre_xyz_mm) * np.float32(is_next)
         support = min(max(self.support(detection), -_MOST_A_FRAME), _MOST_A_FRAME)
         self.certainty = min(self.certainty + support, _MOST_IN_ALL)
-        if self.certainty < -_MOST_A_FRAME and len(detection.hypotheses) > 1:
+        if self.certainty < -_MOST_A_FRAME and detection.has_both_sides:
             self.side, self.certainty = "left" if self.side == "right" else "right", _MOST_A_FRAME
-        self.joints, self.centre_xyz_mm, self.frames_lost = detection.joints(self.side), detection.centre_xyz_mm, 0
+        self.joints, self.centre_xyz_mm = detection.joints(self.side), detection.centre_xyz_mm
+        self.heat, self.frames_lost = detection.heat, 0
 
 
 def matched(tracks: Sequence[Track], detections: Sequence[Detection]) -> dict[Track, Detection]:

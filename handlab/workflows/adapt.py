@@ -9,6 +9,7 @@ import torch
 
 from handlab.errors import InputError
 from handlab.geometry.mesh_fit import MeshFit
+from handlab.inference.backends import usable_device
 from handlab.inference.estimator import HandEstimator
 from handlab.methods.dsf.network import DSFNetwork
 from handlab.methods.stored import read_stored
@@ -23,7 +24,7 @@ from handlab.sensing.recordings import DepthFiles, FrameFile, list_frames
 from handlab.sensing.sources import Unreadable
 from handlab.sequences import subsampled
 from handlab.tracking.backends import Segment
-from handlab.tracking.detection import Detection
+from handlab.tracking.estimation import PoseEstimate
 from handlab.tracking.results import Hand, Points, Side
 from handlab.training.configs import EXPERIMENTS, Settings, as_arguments
 from handlab.training.trainer import run_trainer
@@ -48,8 +49,8 @@ class Place(NamedTuple):
 
 def own_answer(estimator: HandEstimator, segment: Segment, camera: Camera, place: Place) -> Hand:
     """The network's own mesh, with no averaging or fitting to flatter it, and however badly it fits."""
-    detection = Detection(estimator.backend, camera, segment, [place.side], True, place.middle_xyz_mm)
-    return detection.measured(detection.hand(place.side))
+    estimate = PoseEstimate(estimator.backend, segment, [place.side], place.middle_xyz_mm)
+    return estimate.measured(estimate.hand(place.side, camera, fast=True))
 
 
 def mean_fit(hands: Sequence[Hand]) -> MeshFit:
@@ -93,13 +94,17 @@ def _unlisted_results(out: Path) -> list[str]:
 
 def _adapt(request: Request, minutes: float, folder: OutputFolder) -> Comparison:
     start = read_stored(request.weights or PACKAGED)
-    before = HandEstimator(DSFNetwork.from_stored(start), fast=True)
+    before = HandEstimator(DSFNetwork.from_stored(start), request.device, fast=True)
     places = _find_hands(before, request, subsampled(list_frames(request.input, report=True), MOST_FRAMES))
     # Neighbours look alike, so frames from the end are a fairer test than frames from here and there.
     found, cut = list(places), int(len(places) * (1 - _HELD_OUT_SHARE))
     steps = _train(request, minutes, folder, {frame: places[frame] for frame in found[:cut]})
 
-    after, camera, held_out = HandEstimator.load(request.out / _TRAINING, fast=True), request.depth_camera(), []
+    after, camera, held_out = (
+        HandEstimator.load(request.out / _TRAINING, request.device, fast=True),
+        request.depth_camera(),
+        [],
+    )
     hands: dict[str, list[Hand]] = {"before": [], "after": []}
     for frame in subsampled(found[cut:], _MOST_COMPARED):
         if segment := before.detector.segment(_read(request, frame), camera, places[frame].centre_xyz_mm):
@@ -138,12 +143,16 @@ def _train(request: Request, minutes: float, folder: OutputFolder, places: dict[
     training = folder.reserve(_TRAINING)
     with folder.writing() as scratch:
         write_record(scratch / _HANDS, {"hands": listed})
+    device = usable_device(request.device)
     schedule = {"class_path": "handlab.training.callbacks.TimedSchedule", "init_args": {"minutes": minutes}}
     changes = {
         "model.weights": request.weights or PACKAGED,
         "data.depth_scale": request.depth_scale,
         "data.hands": str(folder.path / _HANDS),
         "trainer.max_steps": 10**9,
+        "trainer.accelerator": device.type,
+        "trainer.devices": 1 if device.index is None else [device.index],
+        "compile": False,
         "trainer.callbacks": [schedule],
     }
     return finetune_on(request.input, str(request.camera), training, changes)

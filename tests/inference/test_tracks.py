@@ -14,7 +14,12 @@ POSES = np.random.default_rng(0).normal(0, 50, (2, 21, 3))
 def detection(x_mm=0.0, left=-6.0, pose=0, presence=5.0):
     centre = np.float32([x_mm, 0, 600])
     return SimpleNamespace(
-        centre_xyz_mm=centre, left=left, presence=presence, hypotheses="both", joints=lambda _: POSES[pose] + centre
+        centre_xyz_mm=centre,
+        left=left,
+        presence=presence,
+        heat=0.5,
+        has_both_sides=True,
+        joints=lambda _: POSES[pose] + centre,
     )
 
 

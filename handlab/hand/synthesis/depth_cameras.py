@@ -17,8 +17,8 @@ _EDGE_MM, _DULL_SCENES = 25.0, 0.25
 # Each setting's range for a stereo, a structured-light and a time-of-flight camera.
 _SETTINGS = {
     "ragged_mrad": ((0.5, 3.5), (0.8, 3), (0, 1.2)),
-    "swell_mrad": ((-1, 7), (-1.5, 5), (-3.5, 6)),
-    "window_mrad": ((2, 9), (2, 8), (0, 1)),
+    "swell_mrad": ((-1, 7), (-1, 8), (-3.5, 6)),
+    "window_mrad": ((2, 12), (4, 16), (0, 1)),
     "baseline_mm": ((18, 95), (25, 80), (-15, 35)),
     "steepest_slope": ((2.5, 9), (2.5, 7), (2, 14)),
     "mixing": ((-0.5, 1), (-1, 0.2), (-0.3, 1.2)),
@@ -66,6 +66,7 @@ def measure(true_mm: Tensor, labels: Tensor, focal: Tensor, rng: Rng) -> tuple[T
     is_lost |= is_edge & (fine.flip(1).sigmoid() < rng.uniform(-1.5, 1, count, 1, 1) * focal / 300)
 
     seen = (~is_lost).to(depth.dtype)
+    depth = depth.lerp(_surface_mean(depth, seen), (window * per_mrad / 3.5).square().clamp_max(1))
     blurred = box_mean(depth * seen, 3) / box_mean(seen, 3).clamp_min(1e-3)
     depth = depth + (blurred - depth).clamp(-60, 60) * (mixing * focal / 250).clamp(0, 1) * fine.flip(2).sigmoid()
     growth = (depth / 800).clamp(0.6, 3)
@@ -81,6 +82,7 @@ def _outlined(keys: Tensor, ragged: Tensor, swell: Tensor, window: Tensor, fine:
     keys = torch.where(1 - chance < (window - 1) / 4, nearest_around(farthest_around(keys)), keys)
     chance = (1.2 * (fine + patches.flip(2))).sigmoid()
     keys = torch.where(chance < swell, nearest_around(keys), torch.where(chance < -swell, farthest_around(keys), keys))
+    keys = torch.where(chance < swell - 1, nearest_around(keys), keys)
 
     _, height, width = keys.shape
     rows, columns = torch.arange(height, device=keys.device)[:, None], torch.arange(width, device=keys.device)
@@ -88,6 +90,15 @@ def _outlined(keys: Tensor, ragged: Tensor, swell: Tensor, window: Tensor, fine:
     rows = (rows + ragged * shaken[0]).round_().clamp_(0, height - 1)
     columns = (columns + ragged * shaken[1]).round_().clamp_(0, width - 1)
     return keys.flatten(1).gather(1, columns.add_(rows, alpha=width).long().flatten(1)).view_as(keys)
+
+
+def _surface_mean(depth: Tensor, seen: Tensor) -> Tensor:
+    """Over 5 x 5 pixels of one surface, as a matching window sees it. The gaps between fingers go."""
+    is_front = depth - nearest_around(nearest_around(depth)) < 2 * _EDGE_MM
+    weights = seen * is_front
+    return torch.where(
+        is_front & (seen > 0), box_mean(depth * weights, 5) / box_mean(weights, 5).clamp_min(1e-3), depth
+    )
 
 
 def _islands(count: int, size: tuple[int, int], fine: Tensor, rng: Rng) -> Tensor:

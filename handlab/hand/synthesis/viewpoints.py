@@ -56,9 +56,9 @@ def sample_fields(joints: Tensor, distance_mm: Tensor, rng: Rng) -> Tensor:
     """`Scenes.field`. Some sensors see little past their (B, 1) target, and some frames are cut to a hand's joints."""
     count, depth = len(joints), joints[..., 2:].clamp_min(50)
     wide = constant([0.55, 0.42], joints) * rng.uniform(0.85, 1.8, count, 1)
-    rays, margins = joints[..., :2] / depth, rng.uniform(2, 45, count, 2, 2) / depth.mean(1, keepdim=True)
+    rays, margins = joints[..., :2] / depth, rng.uniform(-12, 40, count, 2, 2) / depth.mean(1, keepdim=True)
     tight = torch.stack([rays.amin(1) - margins[:, 0], rays.amax(1) + margins[:, 1]], dim=1)
-    is_cut = rng.chance(0.1, count, 1, 1) & (joints[:, :1, 2:] > 100)
+    is_cut = rng.chance(0.12, count, 1, 1) & (joints[:, :1, 2:] > 100)
     sides = torch.where(is_cut, tight, torch.stack([-wide, wide], dim=1))
     reach = (distance_mm + 110 * 10 ** rng.uniform(0, 1, count, 1)).where(rng.chance(0.35, count, 1), _UNLIMITED_MM)
     return torch.cat([sides, torch.stack([torch.zeros_like(reach), reach], dim=1)], dim=2)

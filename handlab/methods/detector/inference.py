@@ -16,10 +16,10 @@ from handlab.sensing.cameras import Camera
 from handlab.sensing.centres import centre_of
 from handlab.sensing.depth import Depth
 from handlab.sensing.patches import Patch, cut_patch
-from handlab.tracking.backends import Segment
+from handlab.tracking.backends import Proposal, Segment
 from handlab.tracking.results import Points
 
-_MOST_PROPOSALS, _LEAST_HEAT = 8, 0.15
+_MOST_PROPOSALS, _LEAST_HEAT = 8, 0.17
 _WIDEST_RAY = 2.5  # x / z and y / z: a field of view of 136 degrees
 _REACH_MM, _FINEST_MM = 190.0, 1.0
 _OFF_CENTRE_MM, _POINTS_A_CENTRE = 35.0, 2000
@@ -36,7 +36,7 @@ class TorchDetector:
 
     @torch.inference_mode()
     @full_precision
-    def propose(self, depth_mm: Depth, camera: Camera) -> list[Points]:
+    def propose(self, depth_mm: Depth, camera: Camera) -> list[Proposal]:
         focal, (height, width) = self._network.architecture.focal, depth_mm.shape
         (rows, cy), (columns, cx) = (
             _resampled(height, camera.fy, camera.cy, focal),
@@ -46,7 +46,8 @@ class TorchDetector:
             return []
         frame = self._tensor(small)
         points, heat = propose(self._network.heat(frame), frame, self._tensor([focal, focal, cx, cy]), _MOST_PROPOSALS)
-        return list(points[heat > _LEAST_HEAT].cpu().numpy())
+        found = map(Proposal, points[0].cpu().numpy(), heat[0].tolist())
+        return [proposal for proposal in found if proposal.heat > _LEAST_HEAT]
 
     def segment(self, depth_mm: Depth, camera: Camera, place_xyz_mm: Points, mirrors: bool = False) -> Segment | None:
         """A hand that turns out to be well off the place is looked at once more, from its own centre."""
@@ -76,7 +77,7 @@ class TorchDetector:
 
     def likeliest_right_hand(self, depth_mm: Depth, camera: Camera, least_confidence: float) -> Segment | None:
         """For a dataset's frames, in which one hand is meant and is made to look like a right hand."""
-        segments = filter(None, (self.segment(depth_mm, camera, place) for place in self.propose(depth_mm, camera)))
+        segments = filter(None, (self.segment(depth_mm, camera, place) for place, _ in self.propose(depth_mm, camera)))
         hands = (segment for segment in segments if expit(segment.presence) >= least_confidence)
         return max(hands, key=lambda hand: expit(hand.presence) * (1 + expit(-hand.left)), default=None)
 
