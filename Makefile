@@ -2,8 +2,9 @@ PYTHON ?= python3
 SCALE ?= paper
 BIN := .venv/bin
 READY := .venv/.installed
+REQUIRE_CUDA := @$(BIN)/python -c 'import sys, torch; torch.cuda.is_available() or sys.exit("torch sees no CUDA device.")'
 
-.PHONY: demo test test-slow test-all test-lowest lint bench docs
+.PHONY: demo test test-slow test-all test-lowest test-gpu lint bench bench-gpu docs
 
 demo: $(READY)
 	$(BIN)/handlab demo
@@ -20,12 +21,16 @@ test-slow: $(READY)
 
 test-all: test test-slow
 
+test-gpu: $(READY)
+	$(REQUIRE_CUDA)
+	$(BIN)/pytest -k 'cuda or test_gpu'
+
 # The quick tests, in an environment of their own with each dependency at its lower bound.
 test-lowest:
 	$(PYTHON) -m venv .venv-lowest
 	.venv-lowest/bin/python -m pip install uv
 	.venv-lowest/bin/uv pip install --python .venv-lowest --resolution lowest-direct \
-		--editable '.[export,wandb]' 'hypothesis>=6.100' 'pytest>=8'
+		--editable '.[export,slurm,wandb]' 'hypothesis>=6.100' 'pytest>=8'
 	.venv-lowest/bin/python -m pytest
 
 lint: $(READY)
@@ -36,6 +41,10 @@ lint: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks
+
+bench-gpu: $(READY)
+	$(REQUIRE_CUDA)
+	$(BIN)/python -m benchmarks gpu finetuning
 
 docs: $(READY)
 	$(BIN)/python docs/tables.py

@@ -22,18 +22,24 @@ from handlab.hand.synthesis.sampler import HandSampler, Synthesis
 _HANDS, _SIZE, _POINTS = 32, 128, 2048
 
 
-def measure() -> Iterator[Ratio]:
+def operator_inputs() -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Vertices, faces, intrinsics, and points near the meshes."""
     hand, rng = HandModel(), Rng(0)
     _, window, mesh = HandSampler(hand, Synthesis(poses=256), _SIZE)(_HANDS, rng)
-    vertices, intrinsics = window.xyz_to_camera(mesh.vertices).contiguous(), window.intrinsics(_SIZE)
+    vertices = window.xyz_to_camera(mesh.vertices).contiguous()
     points = vertices[:, rng.integers(vertices.shape[1], _POINTS)] + rng.normal(5, _HANDS, _POINTS, 3)
-    peer = _run_peer(vertices=vertices, faces=hand.faces, intrinsics=intrinsics, points=points)
+    return vertices, hand.faces, window.intrinsics(_SIZE), points
+
+
+def measure() -> Iterator[Ratio]:
+    vertices, faces, intrinsics, points = operator_inputs()
+    peer = _run_peer(vertices=vertices, faces=faces, intrinsics=intrinsics, points=points)
 
     def render() -> Tensor:
-        return render_depth(vertices, hand.faces, intrinsics, (_SIZE, _SIZE))
+        return render_depth(vertices, faces, intrinsics, (_SIZE, _SIZE))
 
     def distance() -> Tensor:
-        return squared_distance_to_mesh(points, vertices, hand.faces)
+        return squared_distance_to_mesh(points, vertices, faces)
 
     vertices.requires_grad_()
     jobs = {
@@ -52,7 +58,7 @@ def measure() -> Iterator[Ratio]:
         yield Ratio(name, peer_seconds / seconds, target, f"pytorch3d {peer['version']}, CPU ({times})")
 
     if peer is not None:
-        wide = render_depth(vertices[:2], hand.faces, intrinsics[:2], (90, 150)).detach().numpy()
+        wide = render_depth(vertices[:2], faces, intrinsics[:2], (90, 150)).detach().numpy()
         _check_close("a frame that is not square", wide, peer["wide"])
 
 

@@ -29,7 +29,7 @@ _RANDOM = {"model.backbone_weights": "random"}
 _NEW = {"model.weights": None}
 _POSES = {"model.synthesis.poses": 1000}
 # The networks have the papers' sizes. A CPU gets smaller batches than theirs, so that a step takes about a second.
-_METHODS: dict[str, tuple[str, str | None, int, str, dict[str, Any]]] = {
+METHODS: dict[str, tuple[str, str | None, int, str, dict[str, Any]]] = {
     "DSF pre-training": ("dsf/pretrain", None, 16, _DENSE, _POSES),
     "DSF fine-tuning": ("dsf/finetune", "nyu", 8, _DENSE, _POSES),
     "DSF's translator": ("dsf/translator", "nyu", 1, _DENSE, _POSES),
@@ -97,8 +97,8 @@ def measure(*names: str) -> Iterator[Ratio]:
     with TemporaryDirectory() as folder, ExitStack() as stack:
         shared = context.Barrier(len(_SIDES)), folder
         processes = [stack.enter_context(ProcessPoolExecutor(1, context, _join, shared)) for _ in _SIDES]
-        for name in names or _METHODS:
-            (config, _, batch, target, _), settings = _METHODS[name], _settings(name, Path(folder))
+        for name in names or METHODS:
+            (config, _, batch, target, _), settings = METHODS[name], settings_of(name, Path(folder))
             runs = [process.submit(_timed, config, settings, side) for side, process in enumerate(processes)]
             (ours, waits), (plain, _), (float32, _) = (run.result() for run in runs)
             over_plain, over_float32 = (median(map(truediv, theirs, ours)) for theirs in (plain, float32))
@@ -119,8 +119,8 @@ def _pass_turns(count: int) -> None:
         _turns.wait()
 
 
-def _settings(name: str, folder: Path) -> dict[str, Any]:
-    config, dataset, batch, _, changes = _METHODS[name]
+def settings_of(name: str, folder: Path) -> dict[str, Any]:
+    config, dataset, batch, _, changes = METHODS[name]
     settings = changes | {
         "trainer.max_steps": -1,
         "trainer.max_epochs": 1,

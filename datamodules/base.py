@@ -1,8 +1,9 @@
 """The base of all our DataModules, with a loader for each split."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import torch
 from lightning import LightningDataModule
@@ -13,6 +14,8 @@ from handlab.errors import require_positive
 
 Split = Literal["train", "val", "test"]
 SPLITS: tuple[Split, ...] = ("train", "val", "test")
+
+_MOST_WORKERS = 8
 
 
 class Count(NamedTuple):
@@ -25,10 +28,19 @@ class Count(NamedTuple):
 
 
 class SplitDataModule(LightningDataModule, ABC):
-    """A subclass says what each split's samples are, and how some of them make a batch."""
+    """A subclass says what each split's samples are, and how some of them make a batch.
 
-    def __init__(self, batch_size: int, workers: int = 0) -> None:
+    Attributes:
+        usual_training_size: About how many samples the whole dataset trains on, for estimates without it.
+    """
+
+    usual_training_size: ClassVar[int | None] = None
+
+    def __init__(self, batch_size: int, workers: int | None = 0) -> None:
         super().__init__()
+        if workers is None:  # on a CPU they would only take the training's cores
+            gpus = torch.cuda.device_count()
+            workers = min((os.cpu_count() or 1) // gpus, _MOST_WORKERS) if gpus else 0
         require_positive(batch_size=batch_size)
         self.batch_size, self.workers, self._seed = batch_size, workers, torch.initial_seed()
 
@@ -47,6 +59,10 @@ class SplitDataModule(LightningDataModule, ABC):
     @abstractmethod
     def check_files(self, split: Split) -> None:
         """Raise now, without decoding any picture, if opening the split would find a file missing."""
+
+    def training_size(self) -> int:
+        """About how many samples an epoch has. It builds no cache."""
+        return len(self.samples("train"))
 
     def in_order(self, split: Split, batch_size: int | None = None) -> DataLoader[Any]:
         """Every sample of the split once, by rising `sample` number."""

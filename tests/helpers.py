@@ -15,6 +15,15 @@ REPOSITORY = Path(__file__).parents[1]
 DATA = Path(__file__).parent / "data"
 TINY = Architecture(crop_size=32, stem_width=8, widths=(8, 16), blocks=(1, 1), decoder_widths=(16,))
 DEVICES = ["cpu", *(["cuda"] if torch.cuda.is_available() else [])]
+# Between them, these rows of each recipe train every phase.
+ENOUGH_ROWS = {
+    "dsf": ["--rows", "III/Refinement", "CyCADA", "CCSSL", "AWR (ResNet-18)"],
+    "depth-gan": ["--rows", "1", "NYU ResNet-Hand"],
+    "gesture": ["--rows", "SHREC-14 DG-STA", "SHREC Streams", "Packaged"],
+    "dpn": ["--rows", "Tuned"],
+    "nsrm": ["--rows", "CPM", "Improved"],
+    "tripose": ["--rows", "Weakly supervised"],
+}
 seeds = strategies.integers(0, 2**31)
 fuzzing = settings(
     derandomize=True,

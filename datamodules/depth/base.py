@@ -107,7 +107,7 @@ class DepthDataModule(SplitDataModule):
 
     Args:
         batch_size: Frames per step, over all devices.
-        workers: Loading processes. Crops are cut on the training device, so few or none are needed.
+        workers: Loading processes: none on a CPU and up to eight beside a GPU, by default.
         train_on: Which split's frames to train on. If that includes the test split, training gets no labels.
     """
 
@@ -116,7 +116,7 @@ class DepthDataModule(SplitDataModule):
     collate = staticmethod(collate)
 
     def __init__(
-        self, batch_size: int = 32, workers: int = 0, train_on: Literal["train", "test", "both"] = "train"
+        self, batch_size: int = 32, workers: int | None = None, train_on: Literal["train", "test", "both"] = "train"
     ) -> None:
         super().__init__(batch_size, workers)
         self.train_on = train_on

@@ -37,6 +37,7 @@ class BigHandDataModule(LabelledDataModule):
         test_share: How much of the end to test on and not to train on.
     """
 
+    usual_training_size = 957_000
     dataset, labelled, skeleton, read_frame = BIGHAND, HAND21, HAND21, staticmethod(read_frame)
 
     def __init__(

@@ -81,6 +81,9 @@ class RecordingDataModule(DepthDataModule):
         )
         return DepthFrames(PatchCache(frames), range(len(files)), cubes_mm)
 
+    def training_size(self) -> int:
+        return round(len(list_frames(self.root)) * (1 - self.held_out))
+
     def open_split(self, split: Split) -> list[DepthFrames]:
         training, held_out = self.frames.split_off(round(self.held_out * len(self.frames.frames)))
         return [training if split == "train" else held_out]

@@ -40,6 +40,7 @@ class ICVLDataModule(LabelledDataModule):
         rotated_copies: Also train on the turned copies of each frame, which augmentation makes needless.
     """
 
+    usual_training_size = 22_000
     dataset, labelled, skeleton, read_frame = ICVL, ICVL16, ICVL16, staticmethod(read_frame)
 
     def __init__(

@@ -139,6 +139,10 @@ class LabelledDataModule(DepthDataModule):
             )
         return None if self.centres == "found" else found
 
+    def training_size(self) -> int:
+        parts: list[Part] = ["train", "test"] if self.train_on == "both" else [self.train_on]
+        return sum(len(each.paths) for part in parts for each in self.recordings(part) if each.view == 0)
+
     def training_joints(self) -> NDArray[np.float32]:
         """(N, K, 3) in `labelled`'s order. The frames themselves need not be there."""
         return np.concatenate([recording.joints_xyz_mm for recording in self.recordings("train")])

@@ -77,6 +77,7 @@ class MSRADataModule(LabelledDataModule):
         wrist: Include the wrist among the joints. DSF leaves it out.
     """
 
+    usual_training_size = 68_000
     dataset, labelled, read_frame, is_segmented = MSRA, MSRA21, staticmethod(read_frame), True
 
     def __init__(

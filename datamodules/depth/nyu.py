@@ -65,6 +65,7 @@ class NYUDataModule(LabelledDataModule):
         cube_mm: Side of the crop's cube. The second test subject's is five sixths of it.
     """
 
+    usual_training_size = 72_757
     dataset, labelled, read_frame = NYU, NYU36, staticmethod(read_frame)
 
     def __init__(

@@ -21,6 +21,9 @@ class RenderedHandsDataModule(LightningDataModule):
         require_positive(batch_size=batch_size, samples_per_epoch=samples_per_epoch, held_out=held_out)
         self.batch_size, self.samples_per_epoch, self.held_out = batch_size, samples_per_epoch, held_out
 
+    def training_size(self) -> int:
+        return self.samples_per_epoch
+
     def _numbers(self, start: int, count: int) -> DataLoader[int]:
         return DataLoader(range(start, start + count), per_device(self.batch_size, self.trainer))  # type: ignore[arg-type]
 

@@ -76,6 +76,9 @@ class GestureDepthDataModule(DepthDataModule):
     def check_files(self, split: Split) -> None:
         self.require_depth(self.splits.trials(split))
 
+    def training_size(self) -> int:
+        return sum(len(trial.rows) for trial in self.splits.trials("train")) // self.stride
+
     def open_split(self, split: Split) -> list[DepthFrames]:
         """One cache for each subject, so that all of DHG's folds share them."""
         self.check_files(split)
@@ -123,12 +126,16 @@ class GestureDepthDataModule(DepthDataModule):
 class SHRECDepthDataModule(GestureDepthDataModule):
     """SHREC'17's depth frames. The arguments are those of `SHRECDataModule`."""
 
+    usual_training_size = 115_000
+
     def __init__(self, root: str | None = None, validation: Sequence[int] = (), **kwargs: Any) -> None:
         super().__init__(GestureSplits(SHREC_LAYOUT, root, validation), **kwargs)
 
 
 class DHGDepthDataModule(GestureDepthDataModule):
     """DHG's depth frames, trimmed. The arguments are those of `DHGDataModule`."""
+
+    usual_training_size = 92_000
 
     def __init__(
         self, root: str | None = None, test_subject: int = 1, validation: Sequence[int] = (), **kwargs: Any

@@ -52,6 +52,9 @@ class GestureDataModule(SplitDataModule):
             self._read[split] = list(self._read_split(split))
         return self._read[split]
 
+    def training_size(self) -> int:
+        return len(self.splits.trials("train"))
+
     def _read_split(self, split: Split) -> Iterator[Gesture]:
         for number, trial in enumerate(self.splits.trials(split)):
             joints = read_trial(self.splits.layout, self.root, trial)
@@ -85,6 +88,8 @@ class SHRECDataModule(GestureDataModule):
         validation: Training subjects to hold out, such as [3, 9, 14, 20, 26], or `test` to watch the test set.
     """
 
+    usual_training_size = 1_960
+
     def __init__(self, root: str | None = None, validation: Validation = (), **kwargs: Any) -> None:
         super().__init__(GestureSplits(SHREC_LAYOUT, root, validation), **kwargs)
 
@@ -97,6 +102,8 @@ class DHGDataModule(GestureDataModule):
         test_subject: From 1 to 20.
         validation: Other subjects to hold out, or `test` to watch the test subject.
     """
+
+    usual_training_size = 2_660
 
     def __init__(
         self, root: str | None = None, test_subject: int = 1, validation: Validation = (), **kwargs: Any

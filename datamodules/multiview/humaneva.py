@@ -111,6 +111,7 @@ class HumanEvaDataModule(_HumanEva):
         actions: Those that are tested.
     """
 
+    usual_training_size = 19_300
     batch_type = BodyBatch
 
     def __init__(self, labels: str | None = None, actions: tuple[str, ...] = ("Walking", "Jog"), **kwargs: Any) -> None:
@@ -161,6 +162,9 @@ class HumanEvaDataModule(_HumanEva):
 
     def crops(self, split: Split, augmented: bool = False) -> BodyCrops:
         return BodyCrops(self.bodies(split), tuple(take.name for take in self.takes(split)), self.cropper(augmented))
+
+    def training_size(self) -> int:
+        return self._wanted("train")
 
     def _wanted(self, split: Split) -> int:
         return len(COLOUR_CAMERAS) * sum(len(take.frames(split == "train")) for take in self.takes(split))

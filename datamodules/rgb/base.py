@@ -1,7 +1,6 @@
 """The base of the DataModules of photos: labelled subjects, cut into square crops."""
 
 import hashlib
-import os
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -121,8 +120,7 @@ class CropDataModule(SplitDataModule):
         workers: int | None = None,
         augmentation: ImageAugmentation = ImageAugmentation(),
     ) -> None:
-        beside_a_gpu = min(8, os.cpu_count() or 1) * torch.cuda.is_available()
-        super().__init__(batch_size, beside_a_gpu if workers is None else workers)
+        super().__init__(batch_size, workers)
         self.root, self.augmentation = self.dataset.locate(root), augmentation
         self.crop_size, self.padding = 256, 1.5  # until a Trainer has a network
 

@@ -25,6 +25,7 @@ _JOINTS, _KEPT = len(MPII16.joints), MPII16.indices(BODY15.joints)
 class MPIIDataModule(ImageDataModule):
     """HumanEva's 15 joints: all but the upper neck. MPII withholds its test labels, so its valid list is the test."""
 
+    usual_training_size = 22_246
     dataset, skeleton = MPII, BODY15
     splits_share_photos = True  # the usual lists divide people, not photos
 

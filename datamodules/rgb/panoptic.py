@@ -24,6 +24,7 @@ class PanopticDataModule(ImageDataModule):
         split_seed: Of the shuffle that divides them 80/10/10, unless a partitions.json does.
     """
 
+    usual_training_size = 11_853
     dataset, skeleton = PANOPTIC, HAND21
 
     def __init__(self, split_seed: int = 0, **kwargs: Any) -> None:

@@ -64,3 +64,40 @@ tables:
       - {<<: *icvl, name: ICVL ResNet-Hand, stages: *alone, published: {AJE: 7.66}}
       - {<<: *icvl, name: ICVL GAN, stages: *gan, published: {AJE: 6.83}}
       - {<<: *icvl, name: ICVL GAN + Style Transfer}
+
+claims:
+  - says: Generated images lower the error on NYU
+    table: "4"
+    column: AJE
+    lower: NYU GAN
+    higher: NYU ResNet-Hand
+  - says: Style transfer lowers it further on NYU
+    table: "4"
+    column: AJE
+    lower: NYU GAN + Style Transfer
+    higher: NYU GAN
+  - says: Generated images lower the error on MSRA
+    table: "4"
+    column: AJE
+    lower: MSRA GAN
+    higher: MSRA ResNet-Hand
+  - says: Style transfer lowers it further on MSRA
+    table: "4"
+    column: AJE
+    lower: MSRA GAN + Style Transfer
+    higher: MSRA GAN
+  - says: Generated images lower the error on ICVL
+    table: "4"
+    column: AJE
+    lower: ICVL GAN
+    higher: ICVL ResNet-Hand
+  - says: Style transfer lowers it further on ICVL
+    table: "4"
+    column: AJE
+    lower: ICVL GAN + Style Transfer
+    higher: ICVL GAN
+  - says: The gain comes from the images (our control)
+    table: "4"
+    column: AJE
+    lower: NYU GAN
+    higher: NYU Control

@@ -63,3 +63,25 @@ tables:
       - {<<: *ours, published: {Parameters (M): 8.55, Multiply-accumulates (G): 16.38}}
       - *tuned
     quoted: {OCPM's parameters: 29.28, OCPM's multiply-accumulates: 80.53}
+
+claims:
+  - says: DPN beats CPM
+    table: "2"
+    column: Mean
+    lower: CPM
+    higher: DPN
+  - says: DPN beats NSRM
+    table: "2"
+    column: Mean
+    lower: LPM-6
+    higher: DPN
+  - says: Four deformable stages beat six plain ones
+    table: "2"
+    column: Mean
+    lower: Six plain stages
+    higher: DPN
+  - says: The gain comes from deformable convolutions (our control)
+    table: "2"
+    column: Mean
+    lower: "Control: four plain stages"
+    higher: DPN

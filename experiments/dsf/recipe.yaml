@@ -177,3 +177,60 @@ tables:
        Pose-REN: 12.05, HandPointNet: 11.02, DenseReg: 9.60, V2V: 8.43, FeatureMapping: 7.44, P2P: 9.30,
        Generalized-Feedback: 12.10, MURAUER: 10.23, CrossInfoNet: 10.43, SRN: 7.95, A2J: 8.61, SO-HandNet: 11.20,
        JGR-P2O: 8.23, SM-SV: 17.79, SM-MV: 12.26, MM-SV: 16.96, MM-MV: 13.09}
+
+claims:
+  - says: Rendering from all views lowers the error
+    table: I
+    column: PWE
+    lower: Synth-MultiView
+    higher: Synth
+  - says: Translating the renders lowers the error
+    table: I
+    column: PWE
+    lower: Synth-Cycle
+    higher: Synth-MultiView
+  - says: Depth consistency improves on a plain CycleGAN
+    table: I
+    column: MPE
+    lower: Synth-Consis
+    higher: Synth-Cycle
+  - says: Dropping information lowers the error
+    table: I
+    column: PWE
+    lower: Synth-Trans
+    higher: Synth-Consis
+  - says: Self-supervision improves the pixel-wise branch
+    table: II
+    column: PWE
+    lower: SelfSup
+    higher: Synth-Trans
+  - says: Self-supervision improves the model branch
+    table: II
+    column: MPE
+    lower: SelfSup
+    higher: Synth-Trans
+  - says: The model branch teaches the pixel-wise one
+    table: II
+    column: PWE
+    lower: SelfSup-M2P
+    higher: SelfSup-Part
+  - says: Self-supervision gains more than training as long on renders (our control)
+    table: III
+    column: MPE
+    lower: Synth-SelfSup
+    higher: Control
+  - says: The refinement stage improves the model branch
+    table: III
+    column: MPE
+    lower: Refinement
+    higher: SelfSup
+  - says: The collision term lowers self-intersection
+    table: IV
+    column: SV
+    lower: SelfSup
+    higher: SelfSup w/o collision
+  - says: Self-supervision beats self-training
+    table: VI
+    column: PWE
+    lower: SelfSup
+    higher: CCSSL

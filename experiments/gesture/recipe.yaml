@@ -96,3 +96,30 @@ tables:
       - &tracker {name: Tracker, stages: [dgsta-annealed, test-dgsta], scores: {Distance (mm): null}}
       - {<<: *tracker, name: Packaged, uses: {data.root: [regenerate]}, scores: {}}
       - {<<: *tracker, name: Fine-tuned, uses: {data.root: [adapt, regenerate]}, scores: {}}
+
+claims:
+  - says: DSF skeletons beat those of the tracker on SHREC-14
+    table: VIII
+    column: Best test epoch
+    lower: SHREC-14 DG-STA
+    higher: SHREC-14 DG-STA-DSF
+  - says: DSF skeletons beat those of the tracker on SHREC-28
+    table: VIII
+    column: Best test epoch
+    lower: SHREC-28 DG-STA
+    higher: SHREC-28 DG-STA-DSF
+  - says: DSF skeletons beat those of the tracker on DHG-14
+    table: VIII
+    column: Best test epoch
+    lower: DHG-14 DG-STA
+    higher: DHG-14 DG-STA-DSF
+  - says: DSF skeletons beat those of the tracker on DHG-28
+    table: VIII
+    column: Best test epoch
+    lower: DHG-28 DG-STA
+    higher: DHG-28 DG-STA-DSF
+  - says: DSF skeletons beat those of supervised AWR on SHREC-28
+    table: VIII
+    column: Best test epoch
+    lower: SHREC-28 DG-STA-AWR
+    higher: SHREC-28 DG-STA-DSF

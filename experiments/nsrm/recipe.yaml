@@ -59,3 +59,25 @@ tables:
       - {<<: *original, published: {}}
       - *improved
       - *wide
+
+claims:
+  - says: Limb masks improve on CPM
+    table: "1"
+    column: Mean
+    lower: CPM
+    higher: LPM G1_6
+  - says: Probabilistic masks beat deterministic ones
+    table: "1"
+    column: Mean
+    lower: LDM G1_6
+    higher: LPM G1_6
+  - says: The improved NSRM beats NSRM
+    table: "1"
+    column: Mean
+    lower: LPM G1_6
+    higher: Improved
+  - says: Attention helps (our control)
+    table: "1"
+    column: Mean
+    lower: "Control: no attention"
+    higher: Improved

@@ -78,3 +78,20 @@ tables:
       - {name: + SK1, stages: [sk1, test], published: {Procrustes: 65.9}}
       - {name: + SK2, stages: [sk2, test], published: {Procrustes: 61.1}}
       - {<<: *weak, name: + Weight sharing}
+
+claims:
+  - says: The first selective-kernel unit lowers the error
+    table: "5"
+    column: Procrustes
+    lower: + SK1
+    higher: Baseline
+  - says: The second lowers it further
+    table: "5"
+    column: Procrustes
+    lower: + SK2
+    higher: + SK1
+  - says: Sharing weights with the 2D network lowers it further
+    table: "5"
+    column: Procrustes
+    lower: + Weight sharing
+    higher: + SK2

@@ -3,6 +3,7 @@
 import math
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 from handlab.sensing.cameras import PRESETS
@@ -46,6 +47,7 @@ def add_recording_options(parser: ArgumentParser) -> None:
     parser.add_argument("--weights", metavar="W", help="a weights file, checkpoint or run folder (default: packaged)")
     parser.add_argument("--hand", choices=("auto", "left", "right"), default="auto", help="as it looks in the image")
     parser.add_argument("--depth-scale", type=positive, metavar="MM", help="millimetres in one stored unit")
+    parser.add_argument("--device", default="cpu", metavar="D", help="cpu (the default), cuda or cuda:N")
     parser.add_argument("--box", type=box, metavar="X,Y,W,H", help="the pixels where the hand is, in the first frame")
 
 
@@ -76,3 +78,24 @@ def overrides_in(options: Namespace) -> dict[str, Any]:
 
     overrides = {name: parse_value(value) for name, value in options.set}
     return overrides | ({"wandb": options.wandb} if options.wandb else {})
+
+
+def add_placement(parser: ArgumentParser) -> None:
+    """Where stages run, and where finished ones may come from."""
+    parser.add_argument("--jobs", type=count, metavar="N", help="stages to run at once (default: one for each GPU)")
+    parser.add_argument(
+        "--slurm", type=assignment, nargs="*", metavar="KEY=VALUE", help="run them on SLURM, with these parameters"
+    )
+    parser.add_argument(
+        "--share", type=Path, nargs="+", default=[], metavar="DIR", help="copy finished stages from these folders"
+    )
+
+
+def placement_in(options: Namespace) -> Any:
+    from handlab.recipes.scheduling import Placement
+    from handlab.training.configs import parse_value
+
+    slurm = (
+        None if options.slurm is None else {name.replace("-", "_"): parse_value(value) for name, value in options.slurm}
+    )
+    return Placement(options.jobs, slurm)

@@ -6,7 +6,15 @@ Repeat the command at any time: it skips what is finished and resumes what was i
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from handlab.cli.options import add_code_choice, add_overrides, assignment, count, overrides_in
+from handlab.cli.options import (
+    add_code_choice,
+    add_overrides,
+    add_placement,
+    assignment,
+    count,
+    overrides_in,
+    placement_in,
+)
 
 EXAMPLE = "handlab reproduce dsf --scale laptop --data nyu=/data/nyu --rows III"
 
@@ -20,8 +28,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--rows", nargs="+", action="extend", default=[], help="tables, rows or TABLE/ROW")
     parser.add_argument("--available", action="store_true", help="pass over rows whose data is missing")
     parser.add_argument("--seeds", type=count, metavar="N", help="default: the recipe's, for the scale")
-    parser.add_argument("--dry-run", action="store_true", help="check the settings, print the plan and stop")
+    parser.add_argument(
+        "--dry-run", action="store_true", help="check the settings, print the plan and its cost, and stop"
+    )
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: runs/NAME-SCALE")
+    add_placement(parser)
     add_code_choice(parser)
     add_overrides(parser, "change every stage's config, or one stage's with STAGE:KEY=VALUE")
 
@@ -45,6 +56,8 @@ def run(options: Namespace) -> None:
         overrides_in(options),
         options.poses,
         options.on_change,
+        placement_in(options),
+        options.share,
     )
     if options.dry_run:
         print(describe_plan(request))

@@ -1,7 +1,7 @@
 """Runs stages. Under DDP every rank walks the same list, and the first one writes."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -13,6 +13,7 @@ from datamodules.gestures.depth import DHGDepthDataModule, GestureDepthDataModul
 from handlab.errors import InputError
 from handlab.outputs.records import provenance, write_record
 from handlab.recipes.code import Checksums, SourceCode
+from handlab.recipes.jobs import Job
 from handlab.recipes.ranks import is_first_rank
 from handlab.recipes.stages import RECORD_NAME, Stage
 from handlab.recipes.store import StageStore
@@ -26,18 +27,28 @@ _SKELETONS_NAME = "skeletons"
 _HARDWARE = {"accelerator": "auto", "devices": "auto", "num_nodes": 1}
 
 
-def prepared(stages: Sequence[Stage], store: StageStore) -> Iterator[Stage]:
-    """Check the unfinished stages, and then yield each as its turn comes, with its origin on disk."""
+def prepared(stages: Sequence[Stage], store: StageStore, validate: bool, is_one_process: bool) -> list[Job]:
+    """Check the unfinished stages, and note that the user has accepted the finished ones' changed code."""
     # No stage can finish before every rank has joined it, so all ranks arrive at the same list.
-    check_stages([stage for stage in stages if not stage.is_finished])
-    due = [stage for stage in stages if stage.needs_a_choice or not stage.is_finished]
+    check_stages(due := [stage for stage in stages if not stage.is_finished])
+    for stage in stages:
+        if stage.needs_a_choice and stage.is_finished and is_first_rank():
+            store.record_origin(stage, _code_behind(stage, store.code))
     # All the code is read now, as it was imported, since it may be edited while the stages run.
-    steps, devices = [(stage, stage.is_finished, _code_behind(stage, store.code)) for stage in due], _devices(stages)
-    for stage, is_finished, code in steps:
-        if is_first_rank():
-            store.record_origin(stage, code)
-        if not is_finished:
-            yield replace(stage, settings=stage.settings | devices)
+    devices = _devices(stages) if is_one_process else {}
+    return [
+        Job(replace(stage, settings=stage.settings | devices), _code_behind(stage, store.code), validate)
+        for stage in due
+    ]
+
+
+def has_ranks(stages: Sequence[Stage]) -> bool:
+    """Whether several processes will share each stage."""
+    return any(process_count(*_hardware(stage)) > 1 for stage in stages)
+
+
+def _hardware(stage: Stage) -> list[Any]:
+    return [stage.settings.get(f"trainer.{name}", default) for name, default in _HARDWARE.items()]
 
 
 def check_stages(stages: Sequence[Stage], settings_only: bool = False) -> None:
@@ -70,12 +81,7 @@ def _code_behind(stage: Stage, code: SourceCode) -> Checksums:
 
 def _devices(stages: Sequence[Stage]) -> Settings:
     """Those of the stage that asks for most. Processes that one stage has started take part in every later one."""
-
-    trainers: list[list[Any]] = [
-        [stage.settings.get(f"trainer.{name}", default) for name, default in _HARDWARE.items()]
-        for stage in stages
-        if stage.verb != "regenerate"
-    ]
+    trainers = [_hardware(stage) for stage in stages if stage.verb != "regenerate"]
     if all(hardware == trainers[0] for hardware in trainers):
         return {}
     _, devices, nodes = widest = max(trainers, key=lambda hardware: process_count(*hardware))
@@ -88,8 +94,6 @@ def _devices(stages: Sequence[Stage]) -> Settings:
 
 def run_stage(stage: Stage, validate: bool = False) -> None:
     """Run or resume a stage. Its record, written last, is what marks it as finished."""
-    if is_first_rank():
-        print(f"\n== {'Resuming' if stage.last_checkpoint else 'Running'} {stage.folder.name}", flush=True)
     if stage.verb == "regenerate":
         _regenerate(stage)
     else:

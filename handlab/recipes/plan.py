@@ -9,6 +9,7 @@ from typing import Any
 
 from datamodules.catalogue import DATASETS, dataset_named, own_dataset
 from handlab.errors import InputError
+from handlab.recipes.scheduling import Placement
 from handlab.recipes.schema import FOLD, MAX_SEEDS, Recipe, Row, Table
 from handlab.recipes.stages import Stage
 from handlab.recipes.store import OnChange, StageStore
@@ -26,6 +27,7 @@ class Request:
         overrides: For every stage, or for one where the name is STAGE:SETTING.
         poses: A pose bank for the rendered hands, in place of the procedural prior.
         on_change: What to do with the selected rows' stages whose code has changed since they ran.
+        shared: Output folders whose finished stages may be copied.
     """
 
     recipe: Recipe
@@ -39,6 +41,8 @@ class Request:
     overrides: dict[str, Any] = field(default_factory=dict)
     poses: Path | None = None
     on_change: OnChange = "stop"
+    placement: Placement = field(default_factory=Placement)
+    shared: Sequence[Path] = ()
 
     def __post_init__(self) -> None:
         recipe = self.recipe

@@ -1,4 +1,4 @@
-"""Writes a recipe's results as one self-contained page, as Markdown and as JSON."""
+"""Writes a recipe's results as one self-contained page, and as Markdown, LaTeX and JSON."""
 
 import csv
 import json
@@ -6,27 +6,41 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 from natsort import natsorted
 
+from handlab.methods.weight_files import weights_in
 from handlab.outputs.atomic import write_text
 from handlab.outputs.ownership import OutputFolder, has_text
 from handlab.outputs.pages import render_page
 from handlab.outputs.records import write_record
+from handlab.recipes.latex import as_latex
 from handlab.recipes.plan import PlannedRow, Request
-from handlab.recipes.results import as_markdown, collect_results, evaluation_of, grids
+from handlab.recipes.results import (
+    Results,
+    as_markdown,
+    claims_grid,
+    collect_results,
+    differences_grid,
+    evaluation_of,
+    grids,
+    shown_interval,
+)
 from handlab.recipes.stages import Stage
+from handlab.recipes.statistics import METHOD
 from handlab.recipes.store import unlisted_stages
 from handlab.sequences import subsampled
 from handlab.training import wandb_logging
 from handlab.viz.plots import Curve, bar_chart, data_url, line_chart
 
-REPORT_NAMES = ("results.json", "results.md", "report.html")
+REPORT_NAMES = ("results.json", "results.md", "report.html", "results.tex")
 _CURVE_POINTS = 300
 
 
-def write_reports(request: Request, rows: Sequence[PlannedRow], folder: OutputFolder, with_wandb: bool) -> None:
+def write_reports(request: Request, rows: Sequence[PlannedRow], folder: OutputFolder, with_wandb: bool) -> str:
+    """Returns the Markdown."""
     results = collect_results(request, rows)
 
     sections = []
@@ -38,6 +52,9 @@ def write_reports(request: Request, rows: Sequence[PlannedRow], folder: OutputFo
         sections.append(
             {
                 "grid": grid,
+                "runs": {row.row.name: _links(row, request.out) for row in rows if row.table is table},
+                "spreads": _spreads(results, table.name),
+                "differences": differences_grid(results, table.name),
                 "charts": _score_charts(runs, {row.name: (table.columns | row.scores).values() for row in table.rows}),
                 "training": _training_chart(firsts),
                 "figures": {name: _pictures(stage, "figures") for name, stage in firsts.items()},
@@ -47,22 +64,48 @@ def write_reports(request: Request, rows: Sequence[PlannedRow], folder: OutputFo
                 },
             }
         )
+    page = render_page("report.html", results=results, sections=sections, claims=claims_grid(results), method=METHOD)
     with folder.writing() as scratch:
         write_record(scratch / "results.json", results)
         write_text(scratch / "results.md", markdown := as_markdown(results))
-        write_text(scratch / "report.html", render_page("report.html", results=results, sections=sections))
+        write_text(scratch / "report.html", page)
+        write_text(scratch / "results.tex", as_latex(grids(results)))
     if with_wandb and (project := request.overrides.get("wandb")):
         if not (request.out / "wandb").exists():
             folder.reserve("wandb")
         wandb_logging.log_grids(project, request.out, grids(results))
-    print(f"\n{markdown}\nReport: {request.out / 'report.html'}")
+    return markdown
+
+
+def _links(row: PlannedRow, out: Path) -> list[dict[str, Any]]:
+    """To each finished run's last stage, and to the weights that it scored."""
+    links = []
+    for stage in (stage for folds in row.runs for stage in folds if stage.is_finished):
+        weights = stage.trained_by and weights_in(stage.trained_by.folder)
+        folder, weights_url = (path and quote(path.relative_to(out).as_posix()) for path in (stage.folder, weights))
+        links.append({"name": stage.folder.name, "folder": f"{folder}/", "weights": weights_url})
+    return links
+
+
+def _spreads(results: Results, table: str) -> list[list[str]]:
+    figures = (figure for figure in results["rows"] if figure["table"] == table and figure["values"])
+    return [
+        [
+            f["row"],
+            f["metric"],
+            f"{f['value']:.2f}",
+            shown_interval(f["interval"]),
+            ", ".join(map("{:.2f}".format, f["values"])),
+        ]
+        for f in figures
+    ]
 
 
 def unlisted_reports(recipe: str, out: Path) -> Iterator[str]:
     """A folder of format 1 has no ledger, but its reports name their recipe."""
     yield from unlisted_stages(out)
     marks = (f'"recipe": {json.dumps(recipe)},\n "scale"', "| Runs |\n| --- |", f"Recipe {escape(recipe)}, ")
-    ours = [name for name, mark in zip(REPORT_NAMES, marks, strict=True) if has_text(out / name, mark)]
+    ours = [name for name, mark in zip(REPORT_NAMES, marks, strict=False) if has_text(out / name, mark)]
     yield from ours if "results.json" in ours else ()
 
 

@@ -1,5 +1,6 @@
 """`handlab reproduce`: check the inputs, run the stages that are not finished, and report."""
 
+import math
 import time
 from functools import partial
 from pathlib import Path
@@ -10,9 +11,12 @@ from handlab.outputs.ownership import OutputFolder
 from handlab.recipes.plan import PlannedRow, Request, plan_rows, stages_to_visit
 from handlab.recipes.ranks import claimed_by_first_rank, is_first_rank
 from handlab.recipes.report import REPORT_NAMES, unlisted_reports, write_reports
+from handlab.recipes.scheduling import run_stages
+from handlab.recipes.stages import Stage
 from handlab.recipes.store import STAGES_NAME, StageStore, require_a_choice
 
 _WAIT_FOR_FIRST_RANK_SECONDS = 600
+_REFRESH_SECONDS = 30  # a report takes a second or two to draw
 
 
 def reproduce(request: Request) -> None:
@@ -25,31 +29,42 @@ def reproduce(request: Request) -> None:
         for name, root in roots.items():
             if not root.exists():
                 _simulate(request, name, root, folder)
-        rows = plan_rows(request, roots, store := StageStore(request.out))
+        rows = plan_rows(request, roots, store := StageStore(request.out, request.shared))
         require_a_choice(stages := stages_to_visit(request, rows), request.on_change)
-        has_work = not all(stage.is_finished for stage in stages)
-        try:
-            if has_work or any(stage.needs_a_choice for stage in stages):
-                # Importing Lightning takes longer than all the rest of a command that has nothing to run.
-                from handlab.recipes.execution import prepared, run_stage
+        finals = {stage.folder: stage for row in rows for run in row.runs for stage in run}
+        has_work, refreshed = not all(stage.is_finished for stage in stages), time.monotonic()
 
-                for stage in prepared(stages, store):
-                    run_stage(stage)
+        def refresh(ended: Stage) -> None:
+            nonlocal refreshed
+            if (
+                folder
+                and ended.folder in finals
+                and ended.is_finished
+                and time.monotonic() > refreshed + _REFRESH_SECONDS
+            ):
+                write_reports(request, rows, folder, with_wandb=False)
+                refreshed = time.monotonic()
+
+        try:
+            run_stages(stages, store, request.placement, refresh)
         finally:
-            if folder and any(stage.is_finished for row in rows for run in row.runs for stage in run):
-                write_reports(request, rows, folder, with_wandb=has_work)
+            if folder and any(stage.is_finished for stage in finals.values()):
+                markdown = write_reports(request, rows, folder, with_wandb=has_work)
+                print(f"\n{markdown}\nReport: {request.out / 'report.html'}")
     if is_first_rank():
         print(_skipped(request, rows), end="")
 
 
 def describe_plan(request: Request) -> str:
     """What `reproduce` would do. It writes nothing, and missing data is listed, not raised."""
+    from handlab.recipes.cost import Costs
     from handlab.recipes.execution import check_stages
 
-    roots, store = _find_data(request, required=False), StageStore(request.out)
-    # Settings are checked for the rows that lack their data too.
+    roots, store = _find_data(request, required=False), StageStore(request.out, request.shared)
+    # Settings are checked, and costs counted, for the rows that lack their data too.
     anywhere = {name: request.out / "data" / name for name in request.recipe.all_datasets} | roots
-    check_stages(stages_to_visit(request, plan_rows(request, anywhere, store)), settings_only=True)
+    every_row = plan_rows(request, anywhere, store)
+    check_stages(stages_to_visit(request, every_row), settings_only=True)
     rows = plan_rows(request, roots, store)
     lines = [f"{request.recipe.name} at the {request.scale} scale, {request.seed_count} seed(s), in {request.out}"]
     for row in rows:
@@ -57,11 +72,18 @@ def describe_plan(request: Request) -> str:
             missing = f"  (needs {', '.join(row.missing)})" if row.missing else ""
             lines.append(f"  {row.table.name}/{row.row.name}: {' > '.join(row.row.stages)}{missing}")
     stages = stages_to_visit(request, rows)
-    lines += [
-        "",
-        f"{len(stages)} distinct stages:",
-        *(f"  {stage.status:<10} {stage.folder.name}" for stage in stages),
-    ]
+    statuses = ["to copy" if not stage.is_finished and store.twin_of(stage) else stage.status for stage in stages]
+    lines += ["", f"{len(stages)} distinct stages:"]
+    lines += [f"  {status:<10} {stage.folder.name}" for status, stage in zip(statuses, stages, strict=True)]
+
+    simulated = request.recipe.scales[request.scale].simulate.values()
+    costs = Costs(max((sizes.get("frames", 0) for sizes in simulated), default=0) or math.inf)
+    lines += ["", "Still to do. Tables share stages, so the whole is less than their sum:"]
+    parts = {table.name: [row for row in every_row if row.table is table] for table in request.recipe.tables}
+    for name, some in (*parts.items(), ("In all", every_row)):
+        if visited := stages_to_visit(request, some):
+            due = [stage for stage in visited if not (stage.is_finished or store.twin_of(stage))]
+            lines.append(f"  {name}: {costs.summary(due)}")
     return "\n".join(lines)
 
 

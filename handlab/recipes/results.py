@@ -2,12 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from itertools import combinations
 from statistics import fmean, stdev
 from typing import Any, NamedTuple
 
 from handlab.outputs.records import EVALUATION_NAME, read_record
 from handlab.recipes.plan import PlannedRow, Request
+from handlab.recipes.schema import Claim
 from handlab.recipes.stages import Stage, is_incidental
+from handlab.recipes.statistics import METHOD, Runs, by_seed, interval, paired_difference, replicates, verdict
 
 Results = dict[str, Any]
 _SCALE_NOTES = {
@@ -36,6 +40,7 @@ def evaluation_of(stage: Stage) -> dict[str, Any]:
 
 def collect_results(request: Request, rows: Sequence[PlannedRow]) -> Results:
     recipe = request.recipe
+    runs = {(row.table.name, column, row.row.name): scores for row in rows for column, scores in _scores(row).items()}
     return {
         "recipe": recipe.name,
         "scale": request.scale,
@@ -47,18 +52,41 @@ def collect_results(request: Request, rows: Sequence[PlannedRow]) -> Results:
         "paper": recipe.paper,
         "captions": {table.name: table.caption for table in recipe.tables},
         "quoted": {table.name: table.quoted for table in recipe.tables if table.quoted},
-        "rows": [figure for row in rows for figure in _figures(request, row)],
+        "rows": [figure for row in rows for figure in _figures(request, row, runs)],
+        "differences": [
+            {"table": table.name, "metric": column, "row": later.name, "against": earlier.name} | difference
+            for table in recipe.tables
+            for column in table.columns
+            for earlier, later in combinations(table.rows, 2)
+            if (difference := paired_difference(*(runs[table.name, column, r.name] for r in (later, earlier))))["pairs"]
+        ],
+        "claims": [_judged(claim, runs) for claim in recipe.claims],
     }
 
 
-def _figures(request: Request, planned: PlannedRow) -> list[dict[str, Any]]:
+def _scores(planned: PlannedRow) -> dict[str, Runs]:
+    """By column."""
+    finished = {
+        (seed, fold): s for seed, folds in enumerate(planned.runs) for fold, s in enumerate(folds) if s.is_finished
+    }
+    columns = planned.table.columns | planned.row.scores
+    return {
+        heading: {run: stage.score(score) for run, stage in finished.items() if score}
+        for heading, score in columns.items()
+    }
+
+
+def _judged(claim: Claim, runs: dict[tuple[str, str, str], Runs]) -> dict[str, Any]:
+    difference = paired_difference(*(runs[claim.table, claim.column, row] for row in (claim.lower, claim.higher)))
+    return asdict(claim) | difference | {"verdict": verdict(difference["interval"])}
+
+
+def _figures(request: Request, planned: PlannedRow, runs: dict[tuple[str, str, str], Runs]) -> list[dict[str, Any]]:
     finished = [done for folds in planned.runs if (done := [stage for stage in folds if stage.is_finished])]
     protocol = _protocol(request, planned, finished)
     figures = []
-    for heading, score in (planned.table.columns | planned.row.scores).items():
-        by_seed = [[stage.score(score) for stage in folds] for folds in finished] if score else []
-        # The spread is over seeds, each the mean of its folds; a single seed's is over its folds.
-        values = by_seed[0] if len(by_seed) == 1 else list(map(fmean, by_seed))
+    for heading in planned.table.columns:
+        values = replicates(scores := runs[planned.table.name, heading, planned.row.name])
         figures.append(
             {
                 "table": planned.table.name,
@@ -66,6 +94,8 @@ def _figures(request: Request, planned: PlannedRow) -> list[dict[str, Any]]:
                 "metric": heading,
                 "value": fmean(values) if values else None,
                 "std": stdev(values) if len(values) > 1 else None,
+                "values": by_seed(scores),
+                "interval": interval(values),
                 "published": planned.row.published.get(heading),
                 "simulated": protocol.get("simulated", False),
                 "protocol": protocol,
@@ -120,6 +150,37 @@ def _of_every_run(finals: Sequence[Stage]) -> dict[str, Any]:
 
 def grids(results: Results) -> list[Grid]:
     return [_grid(results, name, caption) for name, caption in results["captions"].items()]
+
+
+def claims_grid(results: Results) -> Grid:
+    lines = [
+        [
+            claim["says"],
+            claim["verdict"] + " by this run" * (claim["verdict"] == "not shown"),
+            f"{claim['lower']} less {claim['higher']}, {claim['column']} in {claim['table']}",
+            *_difference_cells(claim),
+        ]
+        for claim in results["claims"]
+    ]
+    notes = [_SCALE_NOTES[results["scale"]]] if results["scale"] in _SCALE_NOTES else []
+    notes += ["Measured on simulated data."] * any(figure["simulated"] for figure in results["rows"])
+    header = ["Claim", "Verdict", "Comparison", "Difference", "Interval", "Pairs"]
+    return Grid("Claims. One holds if its whole interval is below zero", notes, header, lines)
+
+
+def differences_grid(results: Results, table: str) -> Grid:
+    found = (difference for difference in results["differences"] if difference["table"] == table)
+    lines = [[f"{each['row']} less {each['against']}", each["metric"], *_difference_cells(each)] for each in found]
+    return Grid("Paired differences between rows", [], ["Rows", "Column", "Difference", "Interval", "Pairs"], lines)
+
+
+def _difference_cells(compared: dict[str, Any]) -> list[str]:
+    difference = "not run" if compared["difference"] is None else f"{compared['difference']:+.2f}"
+    return [difference, shown_interval(compared["interval"]), str(compared["pairs"])]
+
+
+def shown_interval(bounds: Sequence[float] | None) -> str:
+    return "needs two runs" if bounds is None else f"{bounds[0]:.2f} to {bounds[1]:.2f}"
 
 
 def _grid(results: Results, table: str, caption: str) -> Grid:
@@ -184,7 +245,9 @@ def _runs(protocol: dict[str, Any]) -> str:
 
 
 def as_markdown(results: Results) -> str:
-    return "\n".join(map(grid_as_markdown, grids(results)))
+    claims = [claims_grid(results)] if results.get("claims") else []
+    method = [f"{METHOD}\n"] * any(figure.get("interval") for figure in results["rows"])
+    return "\n".join([*map(grid_as_markdown, claims + grids(results)), *method])
 
 
 def grid_as_markdown(grid: Grid) -> str:

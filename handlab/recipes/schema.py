@@ -91,6 +91,17 @@ class Table(_Strict):
 
 
 @dataclass(frozen=True)
+class Claim(_Strict):
+    """What a paper `says`, as the claim that in one column of a table the row `lower` is below the row `higher`."""
+
+    says: str
+    table: str
+    column: str
+    lower: str
+    higher: str
+
+
+@dataclass(frozen=True)
 class Scale(_Strict):
     """How large the runs are.
 
@@ -123,6 +134,7 @@ class Recipe(_Strict):
     tables: list[Table]
     stand_ins: list[str] = field(default_factory=list)
     paper: dict[str, str] = field(default_factory=dict)
+    claims: list[Claim] = field(default_factory=list)
     file: str = _FILE_NAME
 
     @property
@@ -219,4 +231,15 @@ def load_recipe(name: str) -> Recipe:
             raise InputError(f"{path}: the row {row.name} has a figure or score for a column that its table lacks.")
         if sum(other.name == row.name for other in table.rows) > 1:
             raise InputError(f"{path}: table {table.name} has two rows named {row.name}.")
+    cells = {
+        (table.name, column, row.name)
+        for table, row in recipe.rows()
+        for column, score in (table.columns | row.scores).items()
+        if score
+    }
+    for claim in recipe.claims:
+        if strays := {row for row in (claim.lower, claim.higher) if (claim.table, claim.column, row) not in cells}:
+            raise InputError(
+                f"{path}: a claim is about {strays.pop()}, which has no {claim.column} in table {claim.table}."
+            )
     return recipe

@@ -17,6 +17,7 @@ RECORD_NAME = "stage.json"
 # These change where a stage runs or what it shows, and not what it learns.
 _INCIDENTAL = (
     "checkpoint_seconds",
+    "compile",
     "data.workers",
     "trainer.default_root_dir",
     "trainer.devices",

@@ -1,7 +1,9 @@
 """Finds each stage's folder. Earlier work is reused only if its settings, its files and its code are the same."""
 
+import filecmp
 import hashlib
 import json
+import shutil
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -12,12 +14,13 @@ from typing import Any, Literal
 from natsort import natsorted
 
 from handlab.errors import InputError
+from handlab.outputs.atomic import write_text
 from handlab.outputs.records import read_record, write_record
 from handlab.recipes.code import Checksums, SourceCode
 from handlab.recipes.format_1 import UnkeyedStages
 from handlab.recipes.inputs import InputStamps
 from handlab.recipes.schema import Verb
-from handlab.recipes.stages import Stage, is_incidental
+from handlab.recipes.stages import RECORD_NAME, Stage, is_incidental
 from handlab.training.configs import Settings
 
 OnChange = Literal["stop", "reuse", "redo"]
@@ -27,9 +30,16 @@ _SHOWN = 3
 
 
 class StageStore:
-    """The stages in one `--out` folder. Each has an origin.json with its key and the checksums of its code."""
+    """The stages in one `--out` folder. Each has an origin.json with its key and the checksums of its code.
 
-    def __init__(self, out: Path) -> None:
+    Args:
+        shared: Other such folders, whose finished stages are copied in place of running them.
+    """
+
+    def __init__(self, out: Path, shared: Sequence[Path] = ()) -> None:
+        if strays := [folder for folder in shared if not (folder / STAGES_NAME).is_dir()]:
+            raise InputError(f"--share takes the --out folders of earlier commands, and {strays[0]} has no stages.")
+        self._shared, self.has_shared = [folder / STAGES_NAME for folder in shared], bool(shared)
         self.home, self.code, self._stamps = out / STAGES_NAME, SourceCode(), InputStamps()
         self._unkeyed = UnkeyedStages(self.home)
         self._origins: defaultdict[str, dict[Path, dict[str, Any]]] = defaultdict(dict)
@@ -61,6 +71,32 @@ class StageStore:
         begun_with = self._origins[stage.key].get(stage.folder, {}).get("code") if stage.changed_code else code
         origin = {"key": stage.key, "code": begun_with, "accepted": code if stage.changed_code else None}
         write_record(stage.folder / _ORIGIN_NAME, origin)
+
+    def copy_shared(self, stages: Sequence[Stage]) -> None:
+        """Without their checkpoints, which a finished stage no longer needs."""
+        for stage in stages:
+            if not stage.is_finished and (twin := self.twin_of(stage)):
+                print(f"== Copying {twin}")
+                leave_out = shutil.ignore_patterns("checkpoints", "slurm*", ".*", RECORD_NAME)
+                shutil.copytree(twin, stage.folder, ignore=leave_out, dirs_exist_ok=True)
+                write_text(stage.folder / RECORD_NAME, (twin / RECORD_NAME).read_text(encoding="utf-8"))
+
+    def twin_of(self, stage: Stage) -> Path | None:
+        """A shared stage with the same key and today's code, which was made from the very same earlier stages."""
+
+        def is_twin(ours: Stage, home: Path) -> bool:
+            theirs = home / ours.folder.name
+            if not ((theirs / RECORD_NAME).is_file() and (theirs / _ORIGIN_NAME).is_file()):
+                return False
+            if ours.is_finished:
+                outputs = (path.relative_to(ours.folder) for path in ours.folder.glob("*/*.safetensors"))
+                return not any(filecmp.cmpfiles(ours.folder, theirs, [RECORD_NAME, *outputs], shallow=False)[1:])
+            origin = read_record(theirs / _ORIGIN_NAME)
+            is_current = bool(origin["code"]) and not self.code.changed_since(origin["code"])
+            return origin["key"] == ours.key and is_current and ours.last_checkpoint is None
+
+        homes = (home for home in self._shared if all(is_twin(each, home) for each in stage.lineage))
+        return next((home / stage.folder.name for home in homes), None)
 
     def _key(self, stage: Stage) -> str:
         own = {name: value for name, value in stage.settings.items() if not is_incidental(name)}

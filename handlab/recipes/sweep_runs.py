@@ -3,17 +3,24 @@
 import math
 import sys
 from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from statistics import fmean
+from typing import Any, cast
 
-from handlab.errors import DivergedError, InputError
+from handlab.errors import InputError
 from handlab.outputs.atomic import write_text
 from handlab.outputs.ownership import OutputFolder, has_text
 from handlab.outputs.records import write_record
-from handlab.recipes.ranks import claimed_by_first_rank, is_first_rank
+from handlab.recipes.ranks import claimed_by_first_rank
 from handlab.recipes.results import Grid, grid_as_markdown
+from handlab.recipes.scheduling import Placement, run_stages
+from handlab.recipes.schema import MAX_SEEDS
 from handlab.recipes.stages import Stage
+from handlab.recipes.statistics import CONFIDENCE, interval
 from handlab.recipes.store import STAGES_NAME, OnChange, StageStore, require_a_choice, unlisted_stages
 from handlab.recipes.sweeps import Sweep
 from handlab.training.configs import Settings, as_arguments, merged
@@ -35,22 +42,45 @@ def run_on_wandb(sweep: Sweep, overrides: Settings, count: int | None) -> None:
         raise InputError(f"W&B refused the sweep: {error}\nRun `wandb login`, or add --local.") from error
 
 
-def run_locally(
-    sweep: Sweep, overrides: Settings, count: int | None, seed: int, out: Path, on_change: OnChange
-) -> None:
+@dataclass(frozen=True)
+class LocalRun:
+    """The options of `handlab sweep --local`. `seed` draws a random sweep's trials, and each runs `seeds` times."""
+
+    out: Path
+    count: int | None = None
+    seed: int = 0
+    seeds: int = 1
+    on_change: OnChange = "stop"
+    placement: Placement = field(default_factory=Placement)
+    shared: Sequence[Path] = ()
+
+
+def run_locally(sweep: Sweep, overrides: Settings, run: LocalRun) -> None:
     """Trials are stages, so repeating the command skips the finished ones and resumes an interrupted one."""
-    base, trials = sweep.base_settings(overrides), sweep.trials(count, seed)
-    with claimed_by_first_rank(out, f"sweep {sweep.path.name}", partial(_unlisted_results, sweep)) as folder:
+    base, trials = sweep.base_settings(overrides), sweep.trials(run.count, run.seed)
+    if run.seeds > MAX_SEEDS:
+        raise InputError(f"The number of seeds must be from 1 to {MAX_SEEDS}.")
+    with claimed_by_first_rank(run.out, f"sweep {sweep.path.name}", partial(_unlisted_results, sweep)) as folder:
         if folder:
             folder.require_free(_RESULTS)
             folder.reserve(STAGES_NAME)
-        store = StageStore(out)
-        stages = [store.stage("trial", "fit", merged(base, values), redo=on_change == "redo") for values in trials]
-        require_a_choice(distinct := list({stage.folder: stage for stage in stages}.values()), on_change)
-        if any(stage.needs_a_choice or not stage.is_finished for stage in distinct):
-            _run(distinct, store, sweep)
+        store, redo = StageStore(run.out, run.shared), run.on_change == "redo"
+        runs = [
+            [store.stage("trial", "fit", each, redo=redo) for each in _seeded(merged(base, values), run.seeds)]
+            for values in trials
+        ]
+        distinct = list({stage.folder: stage for seed in zip(*runs, strict=True) for stage in seed}.values())
+        require_a_choice(distinct, run.on_change)
+        # Asking for each score at once stops a sweep whose metric is misspelt after its first trial.
+        run_stages(distinct, store, run.placement, lambda stage: folder and _score(stage, sweep), are_trials=True)
         if folder:
-            _rank(sweep, trials, stages, folder)
+            _rank(sweep, trials, runs, folder)
+
+
+def _seeded(settings: Settings, seeds: int) -> list[Settings]:
+    return [settings] + [
+        settings | {"seed_everything": settings.get("seed_everything", 0) + n} for n in range(1, seeds)
+    ]
 
 
 def _unlisted_results(sweep: Sweep, out: Path) -> list[str]:
@@ -59,41 +89,33 @@ def _unlisted_results(sweep: Sweep, out: Path) -> list[str]:
     return unlisted_stages(out) + list(_RESULTS) * is_ours
 
 
-def _run(stages: list[Stage], store: StageStore, sweep: Sweep) -> None:
-    from handlab.recipes.execution import prepared, run_stage
-
-    for stage in prepared(stages, store):
-        try:
-            run_stage(stage, validate=True)
-        except DivergedError as error:  # which says something about these values, and nothing about the others
-            print(error)
-        if is_first_rank():
-            _score(stage, sweep)
-
-
 def _score(stage: Stage, sweep: Sweep) -> float | None:
     return stage.score(sweep.metric) if stage.is_finished else None
 
 
-def _rank(sweep: Sweep, trials: list[Settings], stages: list[Stage], folder: OutputFolder) -> None:
-    """Trials with equal scores share a rank, and those that diverged come last."""
-    scores, sign = [_score(stage, sweep) for stage in stages], -1 if sweep.goal == "maximize" else 1
+def _rank(sweep: Sweep, trials: list[Settings], runs: list[list[Stage]], folder: OutputFolder) -> None:
+    """By the mean over seeds. Trials with equal scores share a rank, and those that diverged on any seed come last."""
+    by_seed, stages = [[_score(stage, sweep) for stage in seeds] for seeds in runs], list(chain.from_iterable(runs))
+    whole = [[] if None in seeds else cast(list[float], seeds) for seeds in by_seed]
+    scores, sign = [fmean(seeds) if seeds else None for seeds in whole], -1 if sweep.goal == "maximize" else 1
     costs = [math.inf if score is None else sign * score for score in scores]
     best_first = sorted(costs)
     ranked: list[dict[str, Any]] = [
         {
-            "rank": 1 + bisect_left(best_first, cost),
+            "rank": 1 + bisect_left(best_first, costs[trial]),
             "values": values,
-            "score": score,
-            "folder": stage.folder.relative_to(folder.path).as_posix(),
+            "score": scores[trial],
+            "scores": by_seed[trial],
+            "interval": interval(whole[trial]),
+            "folder": runs[trial][0].folder.relative_to(folder.path).as_posix(),
         }
-        for values, stage, score, cost in zip(trials, stages, scores, costs, strict=True)
+        for trial, values in enumerate(trials)
     ]
     ranked.sort(key=lambda trial: trial["rank"])
     lines = [
         [
             str(t["rank"]),
-            "diverged" if t["score"] is None else f"{t['score']:.4g}",
+            "diverged" if t["score"] is None else f"{t['score']:.4g}" + _shown_interval(t["interval"]),
             *map(_shown, t["values"].values()),
             t["folder"],
         ]
@@ -101,6 +123,8 @@ def _rank(sweep: Sweep, trials: list[Settings], stages: list[Stage], folder: Out
     ]
     simulated = any(stage.is_simulated for stage in stages if stage.is_finished)
     notes = [f"{'Higher' if sign < 0 else 'Lower'} is better.", *["Measured on simulated data."] * simulated]
+    notes += [f"Means of {len(runs[0])} seeds, with {CONFIDENCE:.0%} intervals by Student's t."] * (len(runs[0]) > 1)
+    notes += [f"At the {sweep.scale} scale."] * (sweep.scale != "paper")
     notes += ["The code has changed since some of these trials."] * any(stage.changed_code for stage in stages)
     markdown = grid_as_markdown(Grid(sweep.path.name, notes, ["Rank", sweep.metric, *trials[0], "Folder"], lines))
     with folder.writing() as scratch:
@@ -110,6 +134,10 @@ def _rank(sweep: Sweep, trials: list[Settings], stages: list[Stage], folder: Out
         )
         write_text(scratch / "sweep.md", markdown)
     print(f"\n{markdown}\nResults: {folder.path / 'sweep.md'}")
+
+
+def _shown_interval(bounds: list[float] | None) -> str:
+    return "" if bounds is None else f" ({bounds[0]:.4g} to {bounds[1]:.4g})"
 
 
 def _shown(value: Any) -> str:

@@ -20,10 +20,14 @@ _HIGHER_IS_BETTER = re.compile("accuracy|pck|success|overlap")  # so W&B's defau
 
 
 class Sweep:
-    """One file. Its command is `handlab fit` with `--config` files and `--name=value` options."""
+    """One file. Its command is `handlab fit` with `--config` files and `--name=value` options.
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.config = path, read_yaml(path)
+    Args:
+        scale: Each config's overlay in the folder of this name beside it is laid over it, as in a recipe.
+    """
+
+    def __init__(self, path: Path, scale: str = "paper") -> None:
+        self.path, self.config, self.scale = path, read_yaml(path), scale
         metric, command = self.config.get("metric"), self.config.get("command")
         if not isinstance(metric, dict) or not isinstance(self.config.get("parameters"), dict) or "name" not in metric:
             raise InputError(f"{path} needs `parameters`, and a `metric` with a `name`.")
@@ -33,6 +37,8 @@ class Sweep:
         if strays := [word for word in map(str, command[:start]) if word not in _STARTS_HANDLAB]:
             raise InputError(f"{path} must run `handlab fit` and nothing else, but its command has {strays[0]}.")
         self.options = list(map(str, command[start + 1 :]))
+        if scale != "paper":
+            self.options = self._scaled(self.options)
         self.metric = str(metric["name"])
         if self.metric.startswith("test/"):
             raise InputError(f"{path} ranks by {self.metric}. Choosing on test data spoils it: use a val/ score.")
@@ -40,6 +46,17 @@ class Sweep:
         if goal not in _GOALS:
             raise InputError(f"{path} needs `goal: minimize` or `goal: maximize` in its metric.")
         self.goal = _GOALS[goal]
+
+    def _scaled(self, options: list[str]) -> list[str]:
+        at, words, found = options.index("${args}"), [], False
+        for layer in read_layers(options[:at]):
+            overlay = layer.path and layer.path.parent / self.scale / layer.path.name
+            words += layer.words
+            if overlay and overlay.is_file():
+                words, found = [*words, f"--config={overlay}"], True
+        if not found:
+            raise InputError(f"No config of {self.path} has an overlay in a folder {self.scale} beside it.")
+        return words + options[at:]
 
     def base_settings(self, overrides: Settings | None = None) -> Settings:
         words = [word for word in self.options if word != "${args}"] + as_arguments(overrides or {})

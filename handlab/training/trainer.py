@@ -25,6 +25,7 @@ from handlab.errors import InputError
 from handlab.methods.base import Phase
 from handlab.methods.stored import read_stored
 from handlab.training.callbacks import SafeCheckpointIO, TrainingBar, last_checkpoint_callbacks
+from handlab.training.compilation import Compilation
 from handlab.training.configs import read_layers
 from handlab.training.devices import OwnDropout, WholeBatchNormalisation
 from handlab.training.evaluation import EVALUATIONS
@@ -91,6 +92,11 @@ class TrainerCLI(LightningCLI):
 
     def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
         parser.add_argument("--checkpoint_seconds", type=float, default=60, help="Time between checkpoints.")
+        parser.add_argument(
+            "--compile",
+            type=bool | None,
+            help="torch.compile the convolutions. By default, for long trainings on one GPU.",
+        )
         parser.add_argument("--wandb", type=str | None, help="Also log to this Weights & Biases project.")
         parser.add_argument(
             "--dataset", type=str | None, help="Take the config's settings for this dataset, from its datasets.yaml."
@@ -125,6 +131,7 @@ class TrainerCLI(LightningCLI):
             kwargs["sync_batchnorm"] = False
             if settings.strategy == "auto":
                 kwargs["strategy"] = "ddp_find_unused_parameters_true"  # a loss that is switched off can idle a branch
+        callbacks.append(Compilation(self._get(self.config, "compile")))
         if settings.enable_checkpointing is not False:
             callbacks += last_checkpoint_callbacks(self._get(self.config, "checkpoint_seconds"))
         if settings.enable_progress_bar is not False and not any(isinstance(c, ProgressBar) for c in callbacks):
@@ -181,15 +188,15 @@ class _CheckOnly(TrainerCLI):
     def instantiate_classes(self) -> None:
         if self._depth == "settings":
             return
-        if isinstance(data := self._built("data"), SplitDataModule):
+        if isinstance(data := self.built("data"), SplitDataModule):
             data.check_files("test" if self.subcommand == "test" else "train")
         model = self._get(self.config, "model")
         if self._depth == "model":
-            self._built("model")
+            self.built("model")
         else:
             resolve_name(model.class_path).check_settings(model.as_dict().get("init_args", {}))
 
-    def _built(self, group: str) -> Any:
+    def built(self, group: str) -> Any:
         with _refusals_unwrapped():
             settings = Namespace({group: self._get(self.config, group)})
             return self._parser(self.subcommand).instantiate_classes(settings)[group]
@@ -247,6 +254,16 @@ def check_arguments(arguments: list[str], what: str, depth: Check = "files") -> 
     _set_up()
     with _mistakes_as_input_errors(f"That is in {what}."):
         _CheckOnly(arguments, depth)
+
+
+def built(arguments: list[str], group: Literal["data", "model"]) -> Any:
+    """That part alone, to be measured. A model's backbone is not downloaded."""
+    _set_up()
+    with _mistakes_as_input_errors(""):
+        command = _CheckOnly(arguments, "settings")
+        if "backbone_weights" in (settings := command.config[arguments[0]].model.get("init_args", {})):
+            settings["backbone_weights"] = "random"
+        return command.built(group)
 
 
 def run_trainer(arguments: list[str], validate_after_fit: bool = False) -> TrainerCLI:

@@ -44,6 +44,7 @@ class Request:
     uvd: str | None = None
     no_overlay: bool = False
     overwrite: bool = False
+    device: str = "cpu"
 
     def depth_camera(self) -> Camera:
         if self.camera is None:
@@ -108,7 +109,7 @@ def track_hands(estimator: HandEstimator, source: Source, request: Request) -> T
 def _depth(request: Request, network: Any) -> tuple[Tracked, Writer]:
     camera = request.depth_camera()
     source = DepthFiles(list_frames(request.input, report=True), camera)
-    estimator = HandEstimator(network, fast=request.fast)
+    estimator = HandEstimator(network, request.device, request.fast)
     if request.mesh and not estimator.has_mesh:
         raise InputError("These weights have no hand model, so leave --mesh out.")
 
@@ -127,7 +128,7 @@ def _depth(request: Request, network: Any) -> tuple[Tracked, Writer]:
 
 def _photos(request: Request, network: Any) -> tuple[Tracked, Writer]:
     request.refuse(_FOR_DEPTH, "colour photos")
-    source, estimator = PhotoFiles(request.input), PhotoEstimator(network)
+    source, estimator = PhotoFiles(request.input), PhotoEstimator(network, request.device)
     reuse_freed_memory()
 
     def draw(frame: Frame, found: Any) -> Any:
@@ -139,6 +140,6 @@ def _photos(request: Request, network: Any) -> tuple[Tracked, Writer]:
 
 
 def _gestures(request: Request, network: Any) -> tuple[Tracked, Writer]:
-    request.refuse((*_FOR_DEPTH, "box"), "skeleton files")
+    request.refuse((*_FOR_DEPTH, "box", "device"), "skeleton files")
     source = SkeletonFiles(request.input, network.is_sheared)
     return track(source, lambda _: GestureEstimator(network)), GestureWriter()

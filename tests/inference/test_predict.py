@@ -137,6 +137,8 @@ def test_a_file_name_cannot_become_a_formula(handlab_ok):
     [
         (["in"], "need --camera"),
         (["in", "--camera", "nyu", "--hands", "2", "--uvd"], "one hand a frame"),
+        (["in", "--camera", "nyu", "--device", "cuda:99"], "there is no cuda:99"),
+        (["in", "--camera", "nyu", "--device", "gpu"], "Name cpu, cuda or cuda:N"),
         (["in", "--camera", "kinect2"], "this camera's are 512 x 424"),
         (["nowhere", "--camera", "nyu"], "nowhere does not exist"),
         (["in", "--camera", "nyu", "--weights", "in"], "not a run folder"),

@@ -18,21 +18,13 @@ from handlab.methods.base import Phase
 from handlab.methods.heatmaps.phase import HeatmapPhase
 from handlab.recipes.schema import load_recipe, shipped_recipes
 from handlab.training.hardware import process_count
-from tests.helpers import REPOSITORY, finished_stages, read_csv, read_json
+from tests.helpers import ENOUGH_ROWS, REPOSITORY, finished_stages, read_csv, read_json
 
 TWO_PROCESSES = [
     "trainer.accelerator=cpu",
     "trainer.precision=bf16-mixed",
     "trainer.callbacks=[tests.probes.RankProbe]",
 ]
-ENOUGH_ROWS = {
-    "dsf": ["--rows", "III/Refinement", "CyCADA", "CCSSL", "AWR (ResNet-18)"],
-    "depth-gan": ["--rows", "1", "NYU ResNet-Hand"],
-    "gesture": ["--rows", "SHREC-14 DG-STA", "SHREC Streams", "Packaged"],
-    "dpn": ["--rows", "Tuned"],
-    "nsrm": ["--rows", "CPM", "Improved"],
-    "tripose": ["--rows", "Weakly supervised"],
-}
 SELF_SUPERVISED = ["reproduce", "dsf", "--scale", "smoke", "--rows", "Synth-SelfSup", "--out", "out"]
 
 

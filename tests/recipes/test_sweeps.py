@@ -115,3 +115,12 @@ def test_someones_ranking_is_not_replaced(handlab_fails):
         "sweep", sweep_file({"a": {"value": 1}}), "--local", "--out", "."
     )
     assert Path("sweep.md").read_text() == "my notes"
+
+
+def test_a_sweep_takes_a_scale_and_ranks_by_the_mean_of_its_seeds(handlab_ok):
+    command = [word for word in COMMAND if "smoke" not in str(word)]
+    path = sweep_file({"model.optimisation.lr": {"values": [1e-7, 0.01]}}, command=command)
+    assert "Means of 2 seeds" in handlab_ok("sweep", path, "--local", "--scale", "smoke", "--seeds", 2, "--out", "out")
+    best, _ = read_json("out/sweep.json")["trials"]
+    assert best["values"] == {"model.optimisation.lr": 0.01}
+    assert min(best["scores"]) < best["score"] == pytest.approx(sum(best["scores"]) / 2)

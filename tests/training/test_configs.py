@@ -12,6 +12,7 @@ from lightning.pytorch.accelerators import MPSAccelerator
 
 from datamodules.catalogue import DATASETS
 from handlab.cli.main import TRAINER_VERBS, VERBS, main
+from handlab.methods.stored import read_stored
 from handlab.recipes.schema import load_recipe, shipped_recipes
 from handlab.recipes.sweeps import Sweep
 from handlab.training.configs import EXPERIMENTS, as_arguments, flattened, merged, parse_value
@@ -251,3 +252,15 @@ def test_a_package_that_hides_our_datamodules_is_named():
     done = subprocess.run([sys.executable, "-m", "handlab", "list"], capture_output=True, text=True)
     assert "hides handlab's own `datamodules`" in done.stderr
     assert "Traceback" not in done.stderr
+
+
+def test_compiling_reaches_the_convolutions_and_changes_no_name_of_a_weight(handlab_ok, monkeypatch):
+    graphs, compile_with = [], torch.compile
+    monkeypatch.setattr(
+        torch, "compile", lambda job: compile_with(job, backend=lambda graph, _: graphs.append(graph) or graph)
+    )
+    for choice in ("null", "true"):
+        assert not graphs
+        handlab_ok("fit", *SMOKE_PRETRAINING, f"--compile={choice}", f"--trainer.default_root_dir={choice}-run")
+    assert any("conv2d" in graph.code for graph in graphs)
+    torch.testing.assert_close(read_stored("true-run").tensors, read_stored("null-run").tensors)
