@@ -1,9 +1,8 @@
-"""The whole estimator on held-out rendered scenes. `python -m benchmarks.detection` refits its two regressions."""
+"""The whole estimator on held-out rendered scenes."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit
 
 import handlab
@@ -11,12 +10,11 @@ from benchmarks.scenes import TEST_SEED
 from benchmarks.staged import CAMERA, Scripts, Staged, lone_scenes
 from benchmarks.timing import Ratio
 from handlab.inference.estimator import HandEstimator
-from handlab.tracking.detection import Detection
 from handlab.tracking.results import Hand
 
 _SEQUENCES, _HOLDING, _SCENES = 10, 100, 300
 _FOUND_MM, _ASIDE_MM, _PLAIN_JOINTS = 60.0, 110.0, 7
-_FITTING_SEED, _BINS = 1, 5
+_BINS = 5
 
 
 def found(hands: Sequence[Hand], joints: np.ndarray) -> Hand | None:
@@ -65,8 +63,7 @@ def measure() -> Iterator[Ratio]:
         "A hand that holds something: visible joints' error (mm)", float(np.nanmean(errors)), "at most 10", seen
     )
 
-    detections, is_hand, _ = labelled_detections(estimator, TEST_SEED)
-    said = expit([detection.presence for detection in detections])
+    said, is_hand = _confidences(estimator)
     bins = np.minimum(said * _BINS, _BINS - 1).astype(int)
     error = np.abs(np.bincount(bins, said - is_hand)).sum() / len(said)
     shares = ", ".join(f"{is_hand[bins == n].mean():.2f}" for n in np.unique(bins))
@@ -75,27 +72,14 @@ def measure() -> Iterator[Ratio]:
     )
 
 
-def labelled_detections(estimator: HandEstimator, seed: int) -> tuple[list[Detection], np.ndarray, np.ndarray]:
-    """Those in lone scenes that plainly are a hand or are not, whether they are, and whether it is a left hand."""
+def _confidences(estimator: HandEstimator) -> tuple[np.ndarray, np.ndarray]:
+    """Of the detections in lone scenes that plainly are a hand or are not, and which of them are."""
     rows = []
-    for frame in lone_scenes(_SCENES, seed, empty=0.3, elsewhere=0.2):
+    for frame in lone_scenes(_SCENES, TEST_SEED, empty=0.3, elsewhere=0.2):
         for detection in estimator.tracker(CAMERA).detections(frame.depth_mm):
             distances = np.linalg.norm(frame.joints.mean(1) - detection.centre_xyz_mm, axis=1)
             is_hand = distances.min() < _FOUND_MM and frame.is_visible[distances.argmin()].sum() >= _PLAIN_JOINTS
             if is_hand or distances.min() > _ASIDE_MM:
-                rows.append((detection, is_hand, frame.is_left[distances.argmin()]))
-    detections, is_hand, is_left = zip(*rows, strict=True)
-    return list(detections), np.array(is_hand), np.array(is_left)
-
-
-def logistic_regression(evidence: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    signed = evidence * np.where(truth, -1, 1)[:, None]
-    return minimize(lambda weights: np.logaddexp(0, signed @ weights).sum(), np.zeros(evidence.shape[1])).x
-
-
-if __name__ == "__main__":
-    detections, is_hand, is_left = labelled_detections(handlab.load(), _FITTING_SEED)
-    of_presence = np.array([detection.presence_evidence for detection in detections])
-    of_side = np.array([detection.side_evidence for detection in detections])
-    print("Presence:", logistic_regression(of_presence, is_hand).round(2))
-    print("Side:", logistic_regression(of_side[is_hand], is_left[is_hand]).round(2))
+                rows.append((expit(detection.presence), is_hand))
+    said, is_hand = np.array(rows).T
+    return said, is_hand

@@ -1,5 +1,7 @@
 """Chooses an operator's kernel: Triton's for float32 on CUDA, and Numba's for all else."""
 
+import os
+import shutil
 from functools import cache
 from importlib.util import find_spec
 
@@ -14,8 +16,9 @@ def runs_triton(values: Tensor) -> bool:
 
 @cache
 def has_triton(device: torch.device) -> bool:
-    """torch brings it on Linux. It needs a Volta GPU or a later one."""
-    return find_spec("triton") is not None and torch.cuda.get_device_capability(device) >= (7, 0)
+    """torch brings it on Linux. It needs a C compiler, and a Volta GPU or a later one."""
+    can_build = find_spec("triton") is not None and any(map(shutil.which, (os.environ.get("CC", "gcc"), "clang")))
+    return can_build and torch.cuda.get_device_capability(device) >= (7, 0)
 
 
 def on_host(*tensors: Tensor) -> list[np.ndarray]:

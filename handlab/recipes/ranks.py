@@ -14,6 +14,10 @@ def is_first_rank() -> bool:
     return all(os.environ.get(name, "0") == "0" for name in _RANK_VARIABLES)
 
 
+def is_launched_as_many() -> bool:
+    return any(os.environ.get(name, "1") != "1" for name in ("WORLD_SIZE", "SLURM_NTASKS"))
+
+
 def claimed_by_first_rank(path: Path, owner: str, unlisted: Recogniser) -> AbstractContextManager[OutputFolder | None]:
     """The other ranks get None, and write only into their stages' folders."""
     return claimed(path, owner, unlisted) if is_first_rank() else nullcontext()

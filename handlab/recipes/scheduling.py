@@ -1,19 +1,16 @@
 """Runs the stages that are due, for a recipe or a sweep, and says what they cost and how far they have got."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
 from handlab.errors import DivergedError, InputError
 from handlab.recipes.cluster import on_cluster, require_slurm
-from handlab.recipes.jobs import Job, Outcomes, Workers, in_turn
-from handlab.recipes.ranks import is_first_rank
+from handlab.recipes.jobs import Job, Workers, in_turn
+from handlab.recipes.ranks import is_first_rank, is_launched_as_many
 from handlab.recipes.stages import Stage
 from handlab.recipes.store import StageStore
-
-_LAUNCHED_AS_MANY = ("WORLD_SIZE", "SLURM_NTASKS")
 
 
 @dataclass(frozen=True)
@@ -36,11 +33,8 @@ class Placement:
 
     def workers(self, stages: Sequence[Stage]) -> tuple[int, int]:
         """How many there are, and how many GPUs they share."""
-        is_spread = any(os.environ.get(name, "1") != "1" for name in _LAUNCHED_AS_MANY) or any(
-            str(stage.settings.get(f"trainer.{name}", 1)) != "1"
-            for stage in stages
-            for name in ("devices", "num_nodes")
-        )
+        counts = (stage.settings.get(f"trainer.{name}", 1) for stage in stages for name in ("devices", "num_nodes"))
+        is_spread = is_launched_as_many() or any(str(count) != "1" for count in counts)
         if is_spread and (self.jobs or 1) > 1:
             raise InputError("--jobs gives each stage one device, so it cannot go with a launcher or trainer.devices.")
         if is_spread or self.slurm is not None or self.jobs == 1:
@@ -61,40 +55,30 @@ def run_stages(
     are_trials: bool = False,
 ) -> None:
     """A stage that fails stops only those that depend on it, and is raised at the end. A trial may diverge."""
-    if store.has_shared and any(os.environ.get(name, "1") != "1" for name in _LAUNCHED_AS_MANY):
-        raise InputError("--share cannot go with a launcher, whose processes would not agree on what is finished.")
     if is_first_rank():
         store.copy_shared(stages)
     if not any(stage.needs_a_choice or not stage.is_finished for stage in stages):
         return  # importing Lightning takes longer than all the rest of a command that has nothing to run
-    (count, gpus), failures = (
-        placement.workers([s for s in stages if not s.is_finished]),
-        list[tuple[Stage, Exception]](),
-    )
-    with ExitStack() as stack:
-        workers = stack.enter_context(closing(Workers(count, gpus))) if count > 1 else None
-        from handlab.recipes.cost import Forecast
+    count, gpus = placement.workers([stage for stage in stages if not stage.is_finished])
+    failures: list[tuple[Stage, Exception]] = []
+    with closing(Workers(count, gpus)) if count > 1 else nullcontext() as workers:
         from handlab.recipes.execution import has_ranks, prepared
+        from handlab.recipes.forecast import Forecast
 
-        jobs = prepared(stages, store, are_trials, is_one_process=workers is None and placement.slurm is None)
-        due, is_here = [job.stage for job in jobs], placement.slurm is None
-        is_shared = is_here and workers is None and has_ranks(due)
-        forecast = Forecast(
-            due, count, can_time=is_here and not is_shared, threads=workers.threads if workers else None
-        )
-
-        def say(line: str) -> None:
-            if is_first_rank():
-                print(line, flush=True)
+        is_here = placement.slurm is None
+        jobs = prepared(stages, store, are_trials, is_one_process=is_here and not workers)
+        is_shared = is_here and not workers and has_ranks([job.stage for job in jobs])
+        forecast = Forecast([job.stage for job in jobs] * is_first_rank(), count)
+        if forecast.is_long and is_here and not is_shared:
+            forecast.time_steps(workers.threads if workers else None)
+        _say(forecast.opening())
 
         def on_start(job: Job) -> None:
             if is_first_rank():
                 store.record_origin(job.stage, job.code)
             verb = "Submitting" if not is_here else "Resuming" if job.stage.last_checkpoint else "Running"
-            say(f"== {verb} {job.stage.folder.name}")
+            _say(f"== {verb} {job.stage.folder.name}")
 
-        say(forecast.opening())
-        outcomes: Outcomes
         if placement.slurm is not None:
             outcomes = on_cluster(jobs, on_start, placement.slurm)
         elif workers:
@@ -105,9 +89,14 @@ def run_stages(
             if error is not None and not (are_trials and isinstance(error, DivergedError)):
                 failures.append((job.stage, error))
             ending = "is finished." if error is None else f"failed: {error}"
-            say(f"== {job.stage.folder.name} {ending} {forecast.after(job.stage)}")
+            _say(f"== {job.stage.folder.name} {ending} {forecast.after(job.stage)}")
             on_end(job.stage)
     _raise_for(failures)
+
+
+def _say(line: str) -> None:
+    if is_first_rank():
+        print(line, flush=True)
 
 
 def _on_one_device(job: Job) -> Job:

@@ -19,6 +19,7 @@ from handlab.outputs.records import read_record, write_record
 from handlab.recipes.code import Checksums, SourceCode
 from handlab.recipes.format_1 import UnkeyedStages
 from handlab.recipes.inputs import InputStamps
+from handlab.recipes.ranks import is_launched_as_many
 from handlab.recipes.schema import Verb
 from handlab.recipes.stages import RECORD_NAME, Stage, is_incidental
 from handlab.training.configs import Settings
@@ -39,7 +40,7 @@ class StageStore:
     def __init__(self, out: Path, shared: Sequence[Path] = ()) -> None:
         if strays := [folder for folder in shared if not (folder / STAGES_NAME).is_dir()]:
             raise InputError(f"--share takes the --out folders of earlier commands, and {strays[0]} has no stages.")
-        self._shared, self.has_shared = [folder / STAGES_NAME for folder in shared], bool(shared)
+        self._shared = [folder / STAGES_NAME for folder in shared]
         self.home, self.code, self._stamps = out / STAGES_NAME, SourceCode(), InputStamps()
         self._unkeyed = UnkeyedStages(self.home)
         self._origins: defaultdict[str, dict[Path, dict[str, Any]]] = defaultdict(dict)
@@ -74,6 +75,8 @@ class StageStore:
 
     def copy_shared(self, stages: Sequence[Stage]) -> None:
         """Without their checkpoints, which a finished stage no longer needs."""
+        if self._shared and is_launched_as_many():
+            raise InputError("--share cannot go with a launcher, whose processes would not agree on what is finished.")
         for stage in stages:
             if not stage.is_finished and (twin := self.twin_of(stage)):
                 print(f"== Copying {twin}")

@@ -11,7 +11,6 @@ from handlab.tracking.results import Side
 
 SIDES: tuple[Side, Side] = ("right", "left")
 _SURE_PRESENCE, _SURE_SIDE = 2.5, 4.0
-_MOST_MARGIN_MM = 4.0
 _USUAL_MISFIT_MM = 6.0  # a hand that is being followed is not measured, to save time
 _AT_BEST = (6.0, np.log(6.0), 0.05, np.log(5.0), 1.0)  # the rest of `PresenceEvidence`
 _OPPOSITE_SIDES = 0.9
@@ -29,17 +28,9 @@ class PresenceEvidence(NamedTuple):
     constant: float = 1.0
 
 
-class SideEvidence(NamedTuple):
-    """For a left hand: two networks' logits, and how much better its mesh fits than a right hand's."""
-
-    segmenter: float
-    pose_network: float
-    margin_mm: float
-
-
-# Logistic regressions on rendered scenes, which `python -m benchmarks.detection` repeats.
-_PRESENCE_WEIGHTS = PresenceEvidence(2.0, 0.5, 0.2, -1.9, -4.0, -1.8, 9.5)
-_SIDE_WEIGHTS = SideEvidence(0.3, 1.2, 0.15)
+# Chosen on rendered scenes and real recordings. `python -m benchmarks detection` measures the calibration.
+_PRESENCE_WEIGHTS = PresenceEvidence(2.0, 0.5, 0.2, -1.9, -4.0, -1.8, 8.5)
+_SEGMENTERS_SIDE, _POSE_NETWORKS_SIDE = 0.3, 1.1
 
 
 class Detection:
@@ -73,16 +64,14 @@ class Detection:
             for side in SIDES
         }
         self.left_margin_mm = misfits_mm["right"] - misfits_mm["left"]
-        margin_mm = np.clip(self.left_margin_mm, -_MOST_MARGIN_MM, _MOST_MARGIN_MM)
-        self.side_evidence = SideEvidence(self.segment.left, left - right, margin_mm)
-        self.left = float(np.dot(_SIDE_WEIGHTS, self.side_evidence))
+        self.left = float(_SEGMENTERS_SIDE * self.segment.left + _POSE_NETWORKS_SIDE * (left - right))
 
         side = max(hypotheses, key=lambda side: self.left if side == "left" else -self.left)
         measures = misfits_mm[side], hypotheses[side].scale.mean(), hypotheses[side].disagreement_mm.mean()
         misfit, size, disagreement = np.log(np.maximum(measures, 0.1))
         networks = logit(min(self.heat, 0.99)), self.segment.presence, np.logaddexp(right, left) - none
-        self.presence_evidence = PresenceEvidence(*networks, misfit, abs(size), disagreement)
-        self.presence = float(np.dot(_PRESENCE_WEIGHTS, self.presence_evidence))
+        evidence = PresenceEvidence(*networks, misfit, abs(size), disagreement)
+        self.presence = float(np.dot(_PRESENCE_WEIGHTS, evidence))
 
 
 def is_hopeless(segment: Segment, heat: float) -> bool:

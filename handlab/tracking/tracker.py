@@ -23,6 +23,7 @@ _DOUBTFUL_FRAMES = 3  # with a hand that is not credible, before the unit is que
 _USUAL_HEAT = 0.45  # of a hand's proposal, for a hand that has none
 _ONE_HAND_MM = 60.0
 _NAMED_SIDE, _BOXED = 2.0, 3.0  # log-odds that the user's word adds to a side, and to a hand in their box
+_FRAMES_COASTED = 5  # for which a lost hand is looked for where it was heading
 _FRAMES_BETWEEN_SEARCHES = 5  # in the fast mode, while there is room for another hand
 
 
@@ -126,7 +127,7 @@ class HandTracker:
         seen = matched(self._tracks, found)
         # A hand that touches another, or is partly hidden, may have no proposal of its own.
         for track in self._tracks:
-            if track.frames_lost < _FRAMES_BETWEEN_SEARCHES and not (track in seen and track.follows_on(seen[track])):
+            if track.frames_lost < _FRAMES_COASTED and not (track in seen and track.follows_on(seen[track])):
                 taken = [other for other in found if other.presence >= 0] + list(seen.values())
                 ahead = self._detections_at(depth_mm, [Proposal(track.expected_xyz_mm, track.heat)], taken)
                 if ahead and track.follows_on(ahead[0]):

@@ -1,7 +1,5 @@
 """Compiles a network's convolutions where that pays."""
 
-import os
-import shutil
 from collections.abc import Iterator
 
 import torch
@@ -33,7 +31,7 @@ class Compilation(Callback):
 
 def _pays(trainer: Trainer) -> bool:
     device = trainer.strategy.root_device
-    can_build = device.type == "cuda" and has_triton(device) and shutil.which(os.environ.get("CC", "gcc")) is not None
+    can_build = device.type == "cuda" and has_triton(device)
     return can_build and trainer.world_size == 1 and trainer.estimated_stepping_batches >= _WORTH_COMPILING_STEPS
 
 

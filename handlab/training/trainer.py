@@ -263,7 +263,12 @@ def built(arguments: list[str], group: Literal["data", "model"]) -> Any:
         command = _CheckOnly(arguments, "settings")
         if "backbone_weights" in (settings := command.config[arguments[0]].model.get("init_args", {})):
             settings["backbone_weights"] = "random"
-        return command.built(group)
+        part = command.built(group)
+        if group == "model" and is_overridden("configure_model", part):  # its network takes its joints from its data
+            part.trainer = Trainer(accelerator="cpu", logger=False, enable_checkpointing=False)
+            part.trainer.datamodule = command.built("data")
+            part.configure_model()
+        return part
 
 
 def run_trainer(arguments: list[str], validate_after_fit: bool = False) -> TrainerCLI:

@@ -14,7 +14,7 @@ import torch
 import yaml
 from filelock import FileLock
 
-from handlab.recipes import cost, reproduce
+from handlab.recipes import forecast, reproduce
 from handlab.recipes.scheduling import Placement
 from handlab.recipes.store import StageStore
 from handlab.training.configs import EXPERIMENTS
@@ -78,7 +78,7 @@ def test_a_failed_stage_stops_only_what_depends_on_it(handlab_fails, jobs):
 
 
 def test_a_long_run_times_its_steps_and_refreshes_its_report(handlab_ok, monkeypatch):
-    monkeypatch.setattr(cost, "_WORTH_TIMING_STEPS", 1)
+    monkeypatch.setattr(forecast, "_WORTH_TIMING_STEPS", 1)
     monkeypatch.setattr(reproduce, "_REFRESH_SECONDS", 0)
     write, seen = reproduce.write_reports, []
 
