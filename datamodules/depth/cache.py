@@ -22,6 +22,7 @@ from handlab.methods.weight_files import PACKAGED_DETECTOR
 from handlab.outputs.atomic import replacing
 from handlab.progress import with_progress
 from handlab.sensing.cameras import Camera
+from handlab.sensing.centres import centre_of_mass
 from handlab.sensing.depth import Depth
 from handlab.sensing.patches import Patch, cut_patch
 
@@ -32,10 +33,16 @@ _PIXELS_A_CHUNK = 1 << 17
 _STEPS_PER_MM = 8  # keeps the fractions of float depth, and 8 m still fits 16 bits
 
 
-def find_hand(depth_mm: Depth, camera: Camera, least_confidence: float = 0.0) -> NDArray[np.float32] | None:
-    """The detector's centre. A benchmark's every frame has a hand, so by default its best guess will do."""
-    segment = packaged_detector().likeliest_right_hand(depth_mm, camera, least_confidence)
+def find_hand(depth_mm: Depth, camera: Camera) -> NDArray[np.float32] | None:
+    """The detector's centre, or None where it sees no hand."""
+    segment = packaged_detector().likeliest_right_hand(depth_mm, camera, least_confidence=0.5)
     return None if segment is None else segment.centre_xyz_mm
+
+
+def guess_hand(depth_mm: Depth, camera: Camera) -> NDArray[np.float32] | None:
+    """For a benchmark, whose every frame has a hand. Leaving the hard frames out would flatter a score."""
+    segment = packaged_detector().likeliest_right_hand(depth_mm, camera, least_confidence=0)
+    return centre_of_mass(depth_mm, camera) if segment is None else segment.centre_xyz_mm
 
 
 @dataclass(frozen=True)
@@ -58,7 +65,7 @@ class FrameSet:
     read: Callable[[int], tuple[Depth, Camera] | None]
     cubes_mm: NDArray[np.float32]
     centres_xyz_mm: NDArray[np.float32] | None = None
-    find: Callable[[Depth, Camera], NDArray[np.float32] | None] = find_hand
+    find: Callable[[Depth, Camera], NDArray[np.float32] | None] = guess_hand
     reader: str = ""
     isolates: bool = False
 

@@ -4,7 +4,7 @@ import json
 import logging
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -23,7 +23,6 @@ from handlab.sequences import subsampled
 from handlab.skeletons import Skeleton
 
 _EXAMPLES = 8
-_sure_hand = partial(find_hand, least_confidence=0.5)
 _log = logging.getLogger(__name__)
 
 
@@ -75,7 +74,7 @@ class RecordingDataModule(DepthDataModule):
             lambda row: self.read(files[row], is_left[row]),
             cubes_mm,
             centres,
-            _sure_hand,
+            find_hand,
             reader,
             isolates=True,
         )
@@ -163,5 +162,5 @@ class DepthFolderDataModule(RecordingDataModule):
     def examples(self) -> Iterator[Example]:
         """With no labels to draw, a dot marks the detector's centre."""
         for frame in subsampled(list_frames(self.root), _EXAMPLES):
-            if (read := self.read(frame, self.hand == "left")) and (centre := _sure_hand(*read)) is not None:
+            if (read := self.read(frame, self.hand == "left")) and (centre := find_hand(*read)) is not None:
                 yield Example(*read, centre[None], Skeleton("centre", ("centre",)))

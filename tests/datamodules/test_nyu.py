@@ -71,7 +71,7 @@ def test_published_centres_are_used_and_carried_to_the_side_views(copy):
     expected = nyu.read_joints(copy / "test").mean(2).reshape(-1, 3)
     np.testing.assert_allclose(batch_of(copy.parent).centre_xyz_mm, expected, atol=0.01)
     assert "V2V" in NYUDataModule(str(copy)).protocol("test")["centres"]
-    assert "hand finder" in NYUDataModule(str(copy), centres="found").protocol("test")["centres"]
+    assert "detector" in NYUDataModule(str(copy), centres="found").protocol("test")["centres"]
 
 
 def test_an_invalid_centre_leaves_one_frame_out_and_shifts_no_other(copy, nyu_root):

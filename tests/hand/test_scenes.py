@@ -132,6 +132,7 @@ def test_cameras_read_a_step_without_bias_and_shade_one_side_of_it():
     depth_mm, read_labels = measure(true_mm, labels, torch.full((200,), 150.0), Rng(0))
     assert depth_mm[read_labels == 5].median() == pytest.approx(500, abs=0.5)
     assert depth_mm[(read_labels == 0) & (depth_mm > 0)].median() == pytest.approx(900, abs=1)
+    depth_mm = depth_mm[(depth_mm[..., :4] > 0).float().mean((1, 2)) > 0.9]  # in a dull scene the wall is lost anyway
     left, right = ((depth_mm[..., columns] == 0).float().mean((1, 2)) > 0.9 for columns in ([20, 21], [42, 43]))
     assert min(left.sum(), right.sum()) > 30
     assert not (left & right).any()

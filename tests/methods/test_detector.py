@@ -86,13 +86,13 @@ def test_nearer_specks_and_a_nearer_desk_do_not_move_it(nyu_root):
 
 @pytest.mark.parametrize("wall_mm", [0, 600, 3000, 65535])
 def test_an_empty_frame_or_a_wall_has_no_hand(wall_mm):
-    assert find_hand(np.full((480, 640), wall_mm, np.float32), PRESETS["nyu"], least_confidence=0.5) is None
+    assert find_hand(np.full((480, 640), wall_mm, np.float32), PRESETS["nyu"]) is None
 
 
 @pytest.mark.parametrize(("size", "focal"), [((1, 1), 500), ((3, 700), 300), ((2000, 2000), 10), ((64, 64), 1e5)])
 def test_any_frame_and_lens_can_be_searched(size, focal):
     depth_mm, camera = np.full(size, 500, np.float32), Camera(focal, focal, size[1] / 2, size[0] / 2)
-    assert find_hand(depth_mm, camera, least_confidence=0.5) is None
+    assert find_hand(depth_mm, camera) is None
     assert packaged_detector().segment(depth_mm, camera, np.float32([0, 0, -5])) is None
 
 

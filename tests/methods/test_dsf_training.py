@@ -29,7 +29,7 @@ def test_pretraining_teaches_both_branches(guided):
         replace(TINY, guided=guided),
         synthesis=FEW_POSES,
         supervised=SupervisedWeights(pixel=30, shape=0.01),
-        optimisation=Optimisation(lr=0.01, schedule="cosine"),
+        optimisation=Optimisation(lr=0.005, schedule="cosine"),  # at twice this, rounding decides if it diverges
     )
     data, trainer = RenderedHandsDataModule(8, 8 * 120, held_out=16), quiet_trainer(max_epochs=1)
     before = trainer.validate(model, data, verbose=False)[0]

@@ -47,7 +47,9 @@ def pending(plan):
 def own_recipe(**changes):
     folder = Path(shutil.copytree(EXPERIMENTS / "dsf", "mine"))
     recipe = yaml.safe_load((folder / "recipe.yaml").read_text())
-    (folder / "recipe.yaml").write_text(yaml.safe_dump(recipe | {"scales": {"smoke": {}, "paper": {}}} | changes))
+    (folder / "recipe.yaml").write_text(
+        yaml.safe_dump(recipe | {"scales": {"smoke": {}, "paper": {}}, "claims": []} | changes)
+    )
     return ("reproduce", "mine", *SMOKE[2:])
 
 
@@ -83,18 +85,18 @@ def test_results_stand_beside_the_published_ones_and_say_what_they_are(out):
     assert expected.items() <= ours["protocol"].items()
     for name in ("results.md", "report.html"):
         text = (out / name).read_text()
-        assert text.count("Measured on simulated data") == 2
-        assert text.count("Smoke scale") == len(results["captions"])
+        assert text.count("Measured on simulated data") == 3  # the claims, and two tables
+        assert text.count("Smoke scale") == len(results["captions"]) + 1
         assert f"{ours['value']:.2f}" in text
         assert "Hand model: open hand, where the paper has MANO." in text
         assert "Poses: procedural prior, where the paper has BigHand." in text
-        assert "Centres: hand finder, where the paper has V2V-PoseNet." in text
+        assert "Centres: detector, where the paper has V2V-PoseNet." in text
     assert ours["protocol"]["precision"] in ("bf16-mixed", "16-mixed", "32-true")
     assert "/stages/finetune-" in ours["protocol"]["weights"]
 
 
 def test_the_page_is_self_contained(out):
-    links = re.findall(r'(?:src|href)="([^"]*)"', (out / "report.html").read_text())
+    links = re.findall(r'<(?!a )\w+ [^>]*(?:src|href)="([^"]*)"', (out / "report.html").read_text())  # what it loads
     assert len(links) > 20
     assert all(link.startswith("data:") for link in links)
 
