@@ -14,7 +14,8 @@ _FARTHEST_MOVE_MM = 150.0
 # Mean change of the joints, less the hand's move, from one frame to the next: of a steady hand, and of a hurried one.
 _STEADY_MM, _HURRIED_MM = 22.0, 55.0
 _DOUBT = 2.5  # log-odds against a track's side that one frame may have by chance
-_MOST_A_FRAME, _MOST_IN_ALL = 3.0, 15.0  # log-odds of a side. Neighbouring frames make the same mistakes.
+# Log-odds of a side that count. Neighbouring frames make the same mistakes, so they are not independent.
+_MOST_AT_FIRST, _MOST_A_FRAME, _MOST_IN_ALL = 6.0, 3.0, 15.0
 _CARRIED_PRESENCE, _MOST_CARRIED = 0.5, 2.0
 _MM_PER_DOUBT, _FOUND_AGAIN_MM, _NEVER_MM = 15.0, 1e4, 1e9
 
@@ -47,7 +48,7 @@ class Track:
     @classmethod
     def begun(cls, number: int, detection: Detection) -> "Track":
         side: Side = "left" if detection.left > 0 else "right"
-        certainty = min(abs(detection.left), 2 * _MOST_A_FRAME)
+        certainty = min(abs(detection.left), _MOST_AT_FIRST)
         place = detection.joints(side), detection.centre_xyz_mm
         return cls(number, side, certainty, detection.presence, detection.heat, *place)
 
@@ -79,7 +80,9 @@ class Track:
         (moved, reshaped), support = self.changes_mm(detection), self.support(detection)
         if self.presence_of(detection) < 0:
             return _NEVER_MM
-        if moved < _FARTHEST_MOVE_MM and reshaped < (_HURRIED_MM if support > -_DOUBT else _STEADY_MM):
+        # A track of some length shows that the frames follow each other, so then it takes more to break it.
+        doubt, hurried_mm = (2 * _DOUBT, np.inf) if self.certainty > _MOST_AT_FIRST else (_DOUBT, _HURRIED_MM)
+        if moved < _FARTHEST_MOVE_MM and reshaped < (hurried_mm if support > -doubt else _STEADY_MM):
             return moved + reshaped + _MM_PER_DOUBT * min(max(-support, 0), _MOST_IN_ALL) + self.frames_lost
         return _FOUND_AGAIN_MM + moved if support > 0 and detection.presence >= 0 else _NEVER_MM
 

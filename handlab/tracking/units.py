@@ -17,7 +17,7 @@ FRAMES_TRIED = 8
 _COMMON_UNITS_MM = (1.0, 0.5, 0.25, 0.125, 0.1, 0.2, 10.0)
 _ENOUGH_HANDS = 2
 # The fitted mesh's area, for the middling adult of six real recordings, and that hand from wrist to fingertip.
-_ADULT_AREA_MM2, _ADULT_LENGTH_MM = 52_000, 190
+_ADULT_AREA_MM2, _ADULT_LENGTH_MM = 51_000, 190
 _HUMAN_SIZES, _ADULT_SIZES = (0.6, 1.35), (0.78, 1.27)
 _TOLD_APART = 1.5  # people's hands differ too much to choose between units that are closer than this ratio
 _WORST_FIT_MM, _LEAST_OVERLAP, _LEAST_CONFIDENCE = 5.0, 0.8, 0.4
@@ -66,7 +66,9 @@ class UnitCheck:
         used_mm = self._depth_scale or self._camera.unit_mm or 1.0
         others = [unit for unit in _COMMON_UNITS_MM if max(unit / used_mm, used_mm / unit) > _TOLD_APART]
         sizes = {unit: list(map(_size, self.hands(frames, unit))) for unit in others}
-        rivals = {unit: median(seen) for unit, seen in sizes.items() if len(seen) > 2 * found}
+        # At a wrong unit an arm or a head can pass for a hand, but only now and then.
+        enough = max(2 * found + 1, max(map(len, sizes.values())) / 2)
+        rivals = {unit: median(seen) for unit, seen in sizes.items() if len(seen) >= enough}
         if adult := [unit for unit, size in rivals.items() if _ADULT_SIZES[0] < size < _ADULT_SIZES[1]]:
             likeliest, *rest = sorted(adult, key=lambda unit: abs(np.log(rivals[unit])))
             besides = "".join(f" At {unit:g} it would be {_ADULT_LENGTH_MM * rivals[unit]:.0f} mm." for unit in rest)

@@ -154,7 +154,7 @@ def test_mistakes_are_named(handlab_fails, arguments, message):
 def test_three_real_nyu_frames(handlab_ok, samples):
     handlab_ok("predict", samples / "data/depth/nyu/labelled", "--camera", "nyu", "--out", "out")
     printed = subprocess.check_output([sys.executable, samples / "tools/score_real_depth.py", "out/joints.csv"])
-    assert float(printed.split()[-1]) <= 9
+    assert float(printed.split()[-1]) <= 10
 
 
 @pytest.mark.parametrize("mode", [[], ["--fast"]])

@@ -30,7 +30,7 @@ def test_two_hands_that_handle_things_are_found_with_their_sides(estimator, samp
 
 
 @pytest.mark.parametrize(
-    ("name", "unit_mm", "pixel"), [("open-hand", 1, (185, 90)), ("arm-from-above", 0.125, (335, 280))]
+    ("name", "unit_mm", "pixel"), [("open-hand", 1, (198, 98)), ("arm-from-above", 0.125, (247, 268))]
 )
 def test_a_hand_beside_a_neck_and_one_on_a_hanging_arm(estimator, samples, name, unit_mm, pixel):
     folder = samples / "data/real/missed" / name

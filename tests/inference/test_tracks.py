@@ -65,3 +65,10 @@ def test_a_doubtful_hand_beside_a_plain_one_is_the_other_side_and_two_plain_ones
     assert plain.left < -6 < 0 < doubtful.left
     pair_up(plain, other := detection(left=-8))
     assert max(plain.left, other.left) < -3
+
+
+def test_only_a_track_of_some_length_outlasts_a_wholly_new_pose_of_doubtful_side():
+    track, jump = Track.begun(0, detection()), detection(left=3, pose=1)
+    assert not matched([track], [jump])
+    track.update(detection())
+    assert matched([track], [jump])

@@ -49,7 +49,10 @@ def test_nothing_learns_from_frames_in_another_unit(handlab_fails, frames, comma
 @pytest.mark.parametrize("name", RECORDINGS)
 def test_the_advice_is_right_for_real_hands(estimator, samples, name, unit_mm):
     frames = stored([frame.read() for frame in subsampled(list_frames(samples / "data" / name), 4)], unit_mm)
-    with pytest.raises(InputError, match=f"there is one at {unit_mm},"):
+    # Real hands differ by as much as these two units do, so the message gives both.
+    with pytest.raises(
+        InputError, match=f"there is one at {unit_mm}," + f"|At {unit_mm} it" * (unit_mm in (0.1, 0.125))
+    ):
         estimator.unit_check(as_camera(RECORDINGS[name]), None).verify(frames)
 
 
@@ -62,8 +65,8 @@ def test_real_scenes_without_a_clear_hand_are_not_taken_for_a_wrong_unit(estimat
 
 def test_python_refuses_the_false_hands_of_another_unit_too(estimator, samples):
     camera = RECORDINGS["real/cvar/P4"]
-    frames = stored([frame.read() for frame in list_frames(samples / "data/real/cvar/P4")[::40]], 0.5)
+    frames = stored([frame.read() for frame in list_frames(samples / "data/real/cvar/P4")[::10]], 0.5)
     with pytest.raises(InputError, match=r"there is one at 0\.5,.* as depth_scale"):
-        estimator(frames, camera)
+        estimator(frames[::4], camera)
     with pytest.raises(InputError, match=r"there is one at 0\.5,"):
         list(map(estimator.tracker(camera), frames))
