@@ -19,7 +19,6 @@ from handlab.tracking.smoothing import Smoother
 from handlab.tracking.tracks import PATIENCE, Track, matched
 from handlab.tracking.units import UnitCheck
 
-_DOUBTFUL_FRAMES = 3  # with a hand that is not credible, before the unit is questioned
 _USUAL_HEAT = 0.45  # of a hand's proposal, for a hand that has none
 _ONE_HAND_MM = 60.0
 _NAMED_SIDE, _BOXED = 2.0, 3.0  # log-odds that the user's word adds to a side, and to a hand in their box
@@ -53,13 +52,12 @@ class HandTracker:
         self._smoothers: dict[int, Smoother] = {}
         self._numbers_used = self._frames_unsearched = 0
         self._room = math.inf if self.hands == "all" else self.hands
-        self._units = UnitCheck(self.find_alone, self.camera, self.depth_scale, _DOUBTFUL_FRAMES)
+        self._units = UnitCheck(self.find_alone, self.camera, self.depth_scale, is_live=True)
 
     def update(self, pixels: ArrayLike, time_s: float | None = None) -> list[Hand]:
         """The hands in the sequence's next frame, in the order in which they were first reported."""
         hands = self._next(undistorted(cleaned(pixels, self.depth_scale, self.camera), self.camera))
-        if hands:
-            self._units.watch(np.asarray(pixels), hands)
+        self._units.watch(np.asarray(pixels), hands)
         if self.smooth:
             self._smoothers = {hand.track: self._smoothers.get(hand.track) or Smoother(self.camera) for hand in hands}
             hands = [self._smoothers[hand.track](hand) for hand in hands]

@@ -1,6 +1,6 @@
 """Checks the unit of a recording's depth against the one thing in it whose size is known: the hand."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from statistics import median
@@ -15,7 +15,7 @@ from handlab.tracking.results import Hand
 
 FRAMES_TRIED = 8
 _COMMON_UNITS_MM = (1.0, 0.5, 0.25, 0.125, 0.1, 0.2, 10.0)
-_ENOUGH_HANDS = 2
+_ENOUGH_HANDS, _FEWEST_TRIED, _PATIENCE = 2, 3, 200
 # The fitted mesh's area, for the middling adult of six real recordings, and that hand from wrist to fingertip.
 _ADULT_AREA_MM2, _ADULT_LENGTH_MM = 51_000, 190
 _HUMAN_SIZES, _ADULT_SIZES = (0.6, 1.35), (0.78, 1.27)
@@ -32,17 +32,17 @@ class UnitCheck:
 
     Args:
         find: The hand in one frame, taken on its own.
-        patience: Frames to watch before trying them.
+        is_live: Try them only at the first hand that is not credible, since an empty room is no reason to stall.
     """
 
     def __init__(
-        self, find: Callable[[Depth], Hand | None], camera: Camera, depth_scale: float | None, patience: int = 200
+        self, find: Callable[[Depth], Hand | None], camera: Camera, depth_scale: float | None, is_live: bool = False
     ) -> None:
-        self._find, self._camera, self._depth_scale, self._patience = find, camera, depth_scale, patience
+        self._find, self._camera, self._depth_scale, self._is_live = find, camera, depth_scale, is_live
         self._kept: list[np.ndarray] = []
-        self._seen, self._credible, self._stride = 0, 0, 1
+        self._seen, self._credible, self._stride, self._is_tried = 0, 0, 1, False
 
-    def watch(self, pixels: np.ndarray, hands: Iterable[Hand]) -> None:
+    def watch(self, pixels: np.ndarray, hands: Sequence[Hand]) -> None:
         self._credible += any(map(is_credible, hands))
         if self._credible >= _ENOUGH_HANDS:
             self._kept = []
@@ -52,7 +52,9 @@ class UnitCheck:
         if len(self._kept) == 2 * FRAMES_TRIED:  # so they stay evenly spread, however long the stream
             self._kept, self._stride = self._kept[::2], 2 * self._stride
         self._seen += 1
-        if self._seen == self._patience:
+        is_doubtful = bool(hands) and not self._credible and self._seen >= _FEWEST_TRIED
+        if not self._is_tried and (is_doubtful if self._is_live else self._seen == _PATIENCE):
+            self._is_tried = True
             self.finish()
 
     def finish(self) -> None:
