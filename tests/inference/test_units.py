@@ -65,7 +65,9 @@ def test_real_scenes_without_a_clear_hand_are_not_taken_for_a_wrong_unit(estimat
 
 def test_python_refuses_the_false_hands_of_another_unit_too(estimator, samples):
     camera = RECORDINGS["real/cvar/P4"]
-    frames = stored([frame.read() for frame in list_frames(samples / "data/real/cvar/P4")[::40]], 0.5)
+    frames = stored(
+        [frame.read() for frame in list_frames(samples / "data/real/cvar/P4")[:61:20]], 0.5
+    )  # the last gives one
     with pytest.raises(InputError, match=r"there is one at 0\.5,.* as depth_scale"):
         estimator(frames, camera)
     with pytest.raises(InputError, match=r"there is one at 0\.5,"):
