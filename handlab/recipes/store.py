@@ -92,7 +92,7 @@ class StageStore:
             if not ((theirs / RECORD_NAME).is_file() and (theirs / _ORIGIN_NAME).is_file()):
                 return False
             if ours.is_finished:
-                outputs = (path.relative_to(ours.folder) for path in ours.folder.glob("*/*.safetensors"))
+                outputs = (str(path.relative_to(ours.folder)) for path in ours.folder.glob("*/*.safetensors"))
                 return not any(filecmp.cmpfiles(ours.folder, theirs, [RECORD_NAME, *outputs], shallow=False)[1:])
             origin = read_record(theirs / _ORIGIN_NAME)
             is_current = bool(origin["code"]) and not self.code.changed_since(origin["code"])
