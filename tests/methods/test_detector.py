@@ -118,3 +118,12 @@ def test_only_a_right_hand_teaches_the_pose_branches(tiny_weights, monkeypatch):
         return phase.network.stem[0].weight.grad.abs().sum()
 
     assert pose_gradient(mirrored=1 - 1e-6) == 0 < pose_gradient(mirrored=0.25)
+
+
+def test_mixed_precision_reaches_neither_the_scenes_nor_their_labels(tiny_weights):
+    def crops():
+        return DSFSceneTraining(str(tiny_weights), staging=Staging(poses=16))._crops(4, 1, Rng(0))
+
+    with torch.autocast("cpu"):
+        mixed = crops()
+    torch.testing.assert_close(mixed, crops(), atol=0, rtol=0)

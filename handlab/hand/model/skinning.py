@@ -110,6 +110,7 @@ class HandModel(nn.Module):
         """(B, 16, 3, 3) each bone's rotation from rest, given those relative to the parents."""
         return _chain(rotations, rotations.new_zeros(len(rotations), 16, 3))[0]
 
+    @full_precision
     def skeletal(self) -> "HandModel":
         """A hand with the same bones whose only vertices are its 21 joints, and which is that much quicker to pose."""
         assets = HandAssets(*(getattr(self, name) for name in HandAssets._fields))

@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from handlab.geometry.constants import constant
+from handlab.geometry.precision import full_precision
 from handlab.geometry.rng import Rng
 from handlab.hand.model.skinning import HandMesh, HandModel
 from handlab.hand.synthesis.forearm import forearm_mesh, sample_clothing
@@ -63,6 +64,7 @@ class ArmSampler:
         poses: In the bank of free poses. The flat ones and the grasps are fewer.
     """
 
+    @full_precision
     def __init__(self, hand: HandModel, poses: int, shape_deviation: float) -> None:
         self.hand, self.shape_deviation, rng = hand, shape_deviation, Rng(0, device=hand.template.device)
         self.free, self.flat = sample_varied_poses(hand, poses, rng), sample_flat_poses(hand, poses // 16 + 1, rng)

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from handlab.geometry.constants import constant
+from handlab.geometry.precision import full_precision
 from handlab.geometry.rng import Rng
 from handlab.hand.synthesis.scenes import Scenes
 from handlab.methods.detector.network import RANGE_MM, propose
@@ -40,6 +41,7 @@ def misplaced(scenes: Scenes, rng: Rng) -> Tensor:
     return scenes.centres[:, :2] + rng.normal(_MISPLACED_MM, len(scenes.field), 2, 3)
 
 
+@full_precision
 def mistakes(scenes: Scenes, frame: Look, heat_logits: Tensor) -> Tensor:
     """(B, 2, 3) the two hottest proposals that are not on a hand."""
     points, heat = propose(heat_logits, frame.depth_mm, frame.intrinsics, PROPOSALS)

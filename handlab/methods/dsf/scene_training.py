@@ -12,6 +12,7 @@ from handlab.errors import InputError
 from handlab.geometry import CropWindow
 from handlab.geometry.constants import constant
 from handlab.geometry.masks import isolated
+from handlab.geometry.precision import full_precision
 from handlab.geometry.rng import Rng
 from handlab.hand import HandMesh
 from handlab.hand.model.regions import Part
@@ -124,6 +125,7 @@ class DSFSceneTraining(DSFPhase):
         return self.total_loss(summed(terms))
 
     @torch.no_grad()
+    @full_precision
     def _crops(self, count: int, mistaken: int, rng: Rng) -> _Crops:
         scenes, detector, network = self.scenes(count, rng), self.detector, self.network
         places = self._places(scenes, mistaken, rng)
