@@ -15,9 +15,15 @@ stages:
 tables:
   - name: "1"
     caption: Shares of the hands, and of the detector's false proposals, in held-out rendered scenes
-    columns:
-      {Hands accepted: test/accepted, False proposals accepted: test/false_accepted, Side right: test/side_right,
-       Hands proposed: test/proposed, Mask IoU: test/mask_iou, Joint error (mm): test/scene_aje_mm}
+    columns: {Hands accepted: test/accepted, False proposals accepted: test/false_accepted, Side right: test/side_right}
     rows:
-      - {name: Detector, stages: [detector, test], scores: {Joint error (mm): null}}
-      - {name: Pose network, stages: [pose, test-pose], scores: {Hands proposed: null, Mask IoU: null}}
+      - &detector {name: Detector, stages: [detector, test]}
+      - &pose {name: Pose network, stages: [pose, test-pose]}
+  - name: "2"
+    caption: Finding and cutting out hands
+    columns: {Hands proposed: test/proposed, Mask IoU: test/mask_iou}
+    rows: [*detector]
+  - name: "3"
+    caption: The pose of hands that were cut out
+    columns: {Joint error (mm): test/scene_aje_mm}
+    rows: [*pose]
