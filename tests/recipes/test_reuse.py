@@ -78,6 +78,7 @@ def own_method(monkeypatch):
     shutil.copytree(FORMAT_1 / "mine", "mine")
     config = yaml.safe_load(Path("mine/train.yaml").read_text())
     config["model"]["class_path"] = "my_method.Mine"
+    config["model"]["init_args"]["network"] |= {"stem_width": 8, "widths": [8, 8]}  # see dsf/smoke/awr.yaml
     Path("mine/train.yaml").write_text(yaml.safe_dump(config))
     Path("my_method.py").write_text(METHOD)
     Path("my_loss.py").write_text("SCALE = 1")
