@@ -25,7 +25,7 @@ TINY = AWRArchitecture(crop_size=32, stem_width=8, widths=(8, 8, 8, 8), blocks=(
 
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
-    simulate_recording(root := tmp_path_factory.mktemp("stream") / "frames", 3)
+    simulate_recording(root := tmp_path_factory.mktemp("stream") / "frames", 3, seed=1)
     return root
 
 
