@@ -20,6 +20,7 @@ NAMES = (
     "detection",
     "inference",
     "photos",
+    "jobs",
 )
 
 ratios = []
