@@ -1,6 +1,7 @@
 """The detector on single frames: arrays in, its networks on their device, arrays out."""
 
 from functools import cache
+from threading import Lock
 
 import numpy as np
 import torch
@@ -23,6 +24,8 @@ _MOST_PROPOSALS, _LEAST_HEAT = 8, 0.17
 _WIDEST_RAY = 2.5  # x / z and y / z: a field of view of 136 degrees
 _REACH_MM, _FINEST_MM = 190.0, 1.0
 _OFF_CENTRE_MM, _POINTS_A_CENTRE = 35.0, 2000
+
+_building = Lock()
 
 
 class TorchDetector:
@@ -84,7 +87,8 @@ class TorchDetector:
 
 @cache
 def packaged_detector(device: str = "cpu") -> TorchDetector:
-    with torch.random.fork_rng(devices=[]):  # building it must not change what a seed gives afterwards
+    # Building it must not change what a seed gives afterwards, even if a cache's threads all ask for it at once.
+    with _building, torch.random.fork_rng(devices=[]):
         return TorchDetector(DetectorNetwork.load(PACKAGED), device)
 
 
